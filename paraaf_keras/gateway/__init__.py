@@ -1,0 +1,1 @@
+"""The unattended monitor: inbox, history, alarms, MQTT and HTTP."""

@@ -1,0 +1,1 @@
+"""Frequencies and mode shapes: types, files, pairing and change from a reference."""

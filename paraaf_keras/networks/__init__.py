@@ -1,0 +1,1 @@
+"""Keras layers, regularizers, presets and model builders."""

@@ -1,0 +1,1 @@
+"""What a gateway runs: ONNX files in, verdicts out."""

@@ -1,0 +1,1 @@
+"""Acceleration records: files, sensor checks and modal identification."""

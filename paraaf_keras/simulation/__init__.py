@@ -1,0 +1,1 @@
+"""Damage scenarios, noise, data sets, ambient responses and sensor layouts."""

@@ -1,0 +1,1 @@
+"""Structure files, their matrices, eigen-solvers and model updating."""
