@@ -1,0 +1,48 @@
+"""How measurements scatter."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from paraaf_keras.arrays import Floats
+from paraaf_keras.modal.types import Modes
+
+NOISE_NAMES = ("field", "clean", "paper", "relative")
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """Standard deviations of Gaussian noise that is independent for each entry and case."""
+
+    name: str  # one of NOISE_NAMES, or "measured"
+    frequency: Floats  # (modes,), as a fraction of the value
+    shape: Floats  # (modes, sensors), added to shapes of unit length
+    stiffness: float  # of each element, as a fraction
+    shape_fraction: float = 0.0  # further noise on shapes, as a fraction of each entry
+
+    def add(self, frequencies: Floats, shapes: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Measurements of these modes. The scatter of stiffness belongs before the eigen-solver, not here."""
+        return (
+            frequencies * (1 + self.frequency * rng.standard_normal(frequencies.shape)),
+            shapes + self._shape_deviations(shapes) * rng.standard_normal(shapes.shape),
+        )
+
+    def deviations(self, reference: Modes) -> Floats:
+        """The standard deviation that measuring adds to each entry of a modal change."""
+        return np.concatenate([self.frequency, self._shape_deviations(reference.shapes).ravel()])
+
+    def covariance(self, reference: Modes, sensitivities: Floats) -> Floats:
+        """The covariance of a healthy structure's modal change, given d change / d loss as (elements, entries)."""
+        return np.diag(self.deviations(reference) ** 2) + self.stiffness**2 * sensitivities.T @ sensitivities
+
+    def scaled(self, factor: float) -> "Noise":
+        """Every level times `factor`."""
+        levels = ("frequency", "shape", "stiffness", "shape_fraction")
+        return replace(self, **{level: factor * getattr(self, level) for level in levels})
+
+    def at_least(self, floor: float) -> "Noise":
+        """The same noise, with no measurement better than `floor`."""
+        return replace(self, frequency=np.maximum(self.frequency, floor), shape=np.maximum(self.shape, floor))
+
+    def _shape_deviations(self, shapes: Floats) -> Floats:
+        return np.hypot(self.shape, self.shape_fraction * shapes) if self.shape_fraction else self.shape
