@@ -1,0 +1,137 @@
+"""Sensor faults that show in a record alone: dead, stuck, clipped, spiking, gappy and duplicated channels."""
+
+import numpy as np
+
+from paraaf_keras.arrays import Flags, Floats
+from paraaf_keras.modal.types import Fault
+from paraaf_keras.signals.record import Record
+
+OWN_GAPS = 0.0005  # share of the samples that one channel may lack
+SHARED_GAPS = 0.25  # share that all may lack at once: the logger's fault, and it distorts no shape
+STUCK_RUN = 32  # equal samples in a row
+CLIPPED_COUNT = 8  # samples at the very end of the range
+SPIKE_HEIGHT = 7.0  # robust standard deviations
+SEGMENT, SEGMENTS = 256, 256  # of the coarse spectra that tell a signal from electronic noise
+
+
+def check_sensors(record: Record) -> tuple[Fault, ...]:
+    """At most one fault a channel, in the order of the channels.
+
+    A channel without a fault can still hold NaN: a few samples, or a gap that all channels share. Both of two
+    duplicated channels are named, because nothing tells which one is the copy.
+    """
+    samples = record.samples
+    present = np.isfinite(samples)
+    logged = np.ones(len(samples), bool) if present.all() else present.any(axis=1)
+    silent, copies = _noise_only(samples), _duplicated(samples)
+    faults = []
+    for index, channel in enumerate(record.channels):
+        values = np.ascontiguousarray(samples[:, index])
+        finite = np.isfinite(values)
+        known = values if finite.all() else values[finite]
+        if not known.any() or silent[index]:
+            fault = "dead"
+        elif known.min() == known.max():
+            fault = "stuck"
+        elif logged.sum() - len(known) > OWN_GAPS * len(values) or logged.mean() < 1 - SHARED_GAPS:
+            fault = "gappy"
+        elif _is_clipped(known):
+            fault = "clipped"
+        elif _is_stuck(values, samples):
+            fault = "stuck"
+        elif _is_spiking(values, samples):
+            fault = "spiking"
+        elif copies[index]:
+            fault = "duplicated"
+        else:
+            continue
+        faults.append(Fault(channel, fault))
+    return tuple(faults)
+
+
+def _is_clipped(values: Floats) -> bool:
+    """Samples pile up at an end of the range: more than twice as many as just inside it."""
+    low, high = values.min(), values.max()
+    for end in (low, high):
+        at_end = values == end
+        count = np.count_nonzero(at_end)
+        if count >= CLIPPED_COUNT and np.count_nonzero(at_end[1:] > at_end[:-1]) > 1:
+            distance = np.abs(values[~at_end] - end)
+            step = distance.min()  # a coarse converter has no level nearer than this
+            if step < (high - low) / 4 and count > 2 * np.count_nonzero(
+                distance <= max(1.5 * step, (high - low) / 200)
+            ):
+                return True
+    return False
+
+
+def _is_stuck(values: Floats, samples: Floats) -> bool:
+    """A lively signal freezes. Motion that dies away below the converter's step does not count."""
+    repeats = values[1:] == values[:-1]
+    if np.count_nonzero(repeats) < STUCK_RUN:
+        return False
+    runs = np.flatnonzero(np.diff(repeats, prepend=False, append=False)).reshape(-1, 2)
+    steps = np.abs(np.diff(values))
+    lively = 4 * np.min(steps, where=steps > 0, initial=np.inf)
+    for start, stop in runs[runs[:, 1] - runs[:, 0] >= STUCK_RUN]:
+        lead_in = steps[max(start - STUCK_RUN, 0) : start] if start else steps[stop : stop + STUCK_RUN]
+        alone = (np.ptp(samples[start:stop], axis=0) > 0).any()
+        if lead_in.mean() > lively and (alone or (start > 0 and stop - start > SHARED_GAPS * len(values))):
+            return True
+    return False
+
+
+def _is_spiking(values: Floats, samples: Floats) -> bool:
+    """Lone samples tower over their surroundings, and no channel rings after them as it would after a blow."""
+    some = values[:: len(values) // 2000 + 1]
+    some = some[np.isfinite(some)]
+    if not len(some):
+        return False
+    centre = np.median(some)
+    size = np.abs(values - centre)
+    size[~np.isfinite(size)] = 0
+    tall = np.flatnonzero(size > SPIKE_HEIGHT * 1.48 * np.median(np.abs(some - centre)))
+    if not len(tall):
+        return False
+    tall = tall[:: len(tall) // 50_000 + 1]
+    reach = np.arange(3, 35)
+    surroundings = np.quantile(size.take(tall[:, None] + np.r_[-reach, reach], mode="wrap"), 0.95, axis=1)
+    lone = tall[size[tall] > 4 * np.maximum(surroundings, size[size > 0].min())][:1000]
+    before, after = (samples[(lone[:, None] + side * reach) % len(samples)].std(axis=1) for side in (-1, 1))
+    blows = (after > 3 * before).any(axis=1)
+    spikes = size[lone[~blows]].astype(float)
+    weighty = np.sum(spikes**2) > 0.05 * np.sum(np.square(size, dtype=float))
+    return bool(len(spikes) > blows.sum() and (weighty or len(spikes) >= 3))
+
+
+def _duplicated(samples: Floats) -> Flags:
+    """Channels that repeat another digit for digit. Neighbouring sensors may move alike, but their noise differs."""
+    some = samples[:: len(samples) // 500 + 1].T
+    telling = np.isfinite(some) & (some != np.roll(some, 1, axis=1))
+    agreements = np.array([((some == row) & used).sum(axis=1) for row, used in zip(some, telling, strict=True)])
+    np.fill_diagonal(agreements, 0)
+    return agreements.max(axis=1) > np.maximum(0.98 * telling.sum(axis=1), 20)
+
+
+def _noise_only(samples: Floats) -> Flags:
+    """Channels with no spectral peak and nothing in common with any other, while most others do show motion."""
+    count = min(len(samples) // SEGMENT, SEGMENTS)
+    if count < 16:
+        return np.zeros(samples.shape[1], bool)
+    starts = np.linspace(0, len(samples) - SEGMENT, count).astype(int)
+    segments = samples[starts[:, None] + np.arange(SEGMENT)]
+    segments = np.where(np.isfinite(segments), segments, np.nan)
+    segments = np.nan_to_num(segments - segments.mean(axis=1, keepdims=True), copy=False).astype(np.float32)
+    segments /= np.maximum(np.abs(segments).max(axis=0).max(axis=0), 1e-30)
+    segments *= np.hanning(SEGMENT).astype(np.float32)[:, None]
+    spectra = np.fft.rfft(segments, axis=1)[:, 1:-1]  # (segments, lines, channels)
+    power = np.mean(spectra.real**2 + spectra.imag**2, axis=0) + 1e-20
+    valleys = np.maximum(np.minimum.accumulate(power), np.minimum.accumulate(power[::-1])[::-1])
+    plain = (power / valleys).max(axis=0) < np.exp(9 / np.sqrt(count))
+    if not plain.any():
+        return plain
+    units = (spectra / np.sqrt(count * power)).transpose(1, 2, 0)
+    coherence = np.abs(units @ units.conj().transpose(0, 2, 1)).max(axis=0) ** 2
+    np.fill_diagonal(coherence, 0)
+    plain &= coherence.max(axis=0) < 1 - np.exp(-18 / count)
+    return plain & (power.max(axis=0) > 1e-19) & (plain.mean() <= 0.5)
