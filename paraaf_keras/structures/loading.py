@@ -1,0 +1,77 @@
+"""From a TOML file to a checked structure."""
+
+import tomllib
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from paraaf_keras.errors import InputError
+from paraaf_keras.structures.frame_file import FrameFile
+from paraaf_keras.structures.frames import build_frame
+from paraaf_keras.structures.model import NoiseLevels, Structure
+from paraaf_keras.structures.schema import FORMAT_VERSION, StructureFile, describe
+from paraaf_keras.structures.shear import ShearFile, build_shear
+from paraaf_keras.structures.stability import check_stable
+
+TEMPLATES = Path(__file__).with_name("templates")
+BUILT_IN = ("frame7", "frame7-mixed")
+MAX_FILE_BYTES = 5_000_000
+RESERVED_NAMES = ("case", "mode", "frequency_hz", "damping")  # the other columns of a modes file
+
+
+def load_structure(source: str | Path) -> Structure:
+    """Read a structure file, or the built-in `frame7` or `frame7-mixed`."""
+    path = TEMPLATES / f"{source}.toml" if str(source) in BUILT_IN and not Path(source).is_file() else Path(source)
+    if not path.is_file():
+        raise InputError(f"{source}: no such structure file. Give a TOML file, or one of {', '.join(BUILT_IN)}")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{source} is larger than a structure file may be ({MAX_FILE_BYTES:,} bytes)")
+    try:
+        return build_structure(tomllib.loads(path.read_text(encoding="utf-8-sig")), path)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{source} is not UTF-8 text: a structure file is TOML, saved as UTF-8") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{source} is not valid TOML: {error}. `paraaf init` writes a file to start from") from error
+    except ValidationError as error:
+        raise InputError(f"{source}: {describe(error)}") from error
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
+
+
+def build_structure(table: dict[str, Any], path: Path) -> Structure:
+    keys = {StructureFile.standard_key(key): value for key, value in table.items()}
+    if keys.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise InputError(f"this release reads format_version {FORMAT_VERSION} only: upgrade paraaf-keras")
+    file: StructureFile
+    if "members" in keys:
+        structure = build_frame(file := FrameFile.model_validate(table))
+    elif "storeys" in keys:
+        structure = build_shear(file := ShearFile.model_validate(table))
+    else:
+        raise InputError(
+            "expected `members` (a frame, beam or truss), `storeys` (a shear building) or `groups` (matrices) "
+            f"above the first [table]; the file has {', '.join(table) or 'no keys'}"
+        )
+
+    elements = len(structure.element_names)
+    structure = replace(
+        structure,
+        name=file.name or path.stem,
+        max_loss=file.damage.max_loss,
+        max_elements=min(file.damage.max_elements or min(3, max(1, elements // 2)), elements),
+        noise=NoiseLevels(**file.noise.model_dump()),
+    )
+    check_sensor_names(structure.sensors)
+    check_stable(structure)
+    return structure
+
+
+def check_sensor_names(names: tuple[str, ...]) -> None:
+    for name, count in Counter(name.casefold() for name in names).items():
+        if count > 1:
+            raise InputError(f"sensors: {count} are named {next(n for n in names if n.casefold() == name)!r}: give each its own name")
+        if name in RESERVED_NAMES:
+            raise InputError(f"sensors: {name!r} is a column of every modes file: give the sensor another name")
