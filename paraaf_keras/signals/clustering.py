@@ -1,0 +1,49 @@
+"""From the poles of many model orders to one candidate for each mode."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from paraaf_keras.arrays import Flags, Integers
+from paraaf_keras.signals.subspace import ORDERS, Poles
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A pole that stays put as the order grows. The fields are those of `Poles`; `members` index into them."""
+
+    root: complex
+    spread: float
+    shape: np.ndarray
+    members: Integers
+
+    @property
+    def damping(self) -> float:
+        """As a fraction of critical."""
+        return -self.root.real / abs(self.root)
+
+    def repeats(self, other: "Candidate") -> bool:
+        """Whether the two have one peak and one shape between them."""
+        reach = abs(self.root.real) + abs(other.root.real) + 2 * (self.spread + other.spread)
+        return abs(self.root.imag - other.root.imag) < reach and abs(np.vdot(self.shape, other.shape)) ** 2 > 0.8
+
+
+def cluster(poles: Poles, eligible: Flags) -> Iterator[Candidate]:
+    """Groups of like poles, one an order, that span at least half of the orders. The tightest come first."""
+    shapes = poles.shapes / np.linalg.norm(poles.shapes, axis=1, keepdims=True)
+    overlaps = shapes.conj() @ shapes.T
+    reach = 0.5 * np.abs(poles.roots.real) + 0.001 * poles.roots.imag
+    distances = np.abs(poles.roots[:, None] - poles.roots) / np.minimum.outer(reach, reach)
+    closeness = np.maximum(1 - distances - 4 * (1 - np.abs(overlaps) ** 2), 0) * np.outer(eligible, eligible)
+    starts = np.flatnonzero(np.diff(poles.orders, prepend=-1))
+    while closeness.any():
+        seed = np.maximum.reduceat(closeness, starts, axis=1).sum(axis=1).argmax()
+        members = starts + [part.argmax() for part in np.split(closeness[seed], starts[1:])]
+        members = members[closeness[seed, members] > 0]
+        closeness[members] = closeness[:, members] = 0
+        if len(members) >= ORDERS / 2:
+            weights = poles.spreads[members] ** -2
+            shape = (weights * overlaps[members, seed]) @ shapes[members]
+            root = complex(np.average(poles.roots[members], weights=weights))
+            yield Candidate(root, float(weights.mean() ** -0.5), shape / np.linalg.norm(shape), members)

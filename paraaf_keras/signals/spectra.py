@@ -1,0 +1,73 @@
+"""A record's Fourier transform, and the correlations within any band of it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from paraaf_keras.arrays import Floats
+from paraaf_keras.signals.record import Record
+
+BAND_RATIO = 2.5  # between the upper edges of neighbouring bands
+BAND_FLOOR = 0.2  # a band's lower edge, as a share of its upper one
+FEWEST_LINES = 100  # in a band
+BINS = 2048  # at most, for a band's cross-spectra
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """`lines` (frequencies, channels), `step` Hz apart from 0, of channels that were divided by their `scales`."""
+
+    lines: np.ndarray
+    step: float
+    scales: Floats
+    duration: float  # seconds of data, gaps left out
+
+    def bands(self) -> Iterator[range]:
+        """Overlapping ranges of lines from the Nyquist frequency down. Each is analysed at its own, lower rate."""
+        top = len(self.lines)
+        while (1 - BAND_FLOOR) * top >= FEWEST_LINES:
+            lower = int(top / BAND_RATIO)
+            last = (1 - BAND_FLOOR) * lower < FEWEST_LINES
+            yield range(2 if last else int(BAND_FLOOR * top), top)
+            top = lower
+
+    def cross_spectra(self, band: range, bins: int) -> tuple[Floats, np.ndarray]:
+        """The middle line (bins,) and summed cross-spectral matrix (bins, channels, channels) of equal parts of `band`."""
+        width = -(-len(band) // bins)
+        count = len(band) // width
+        parts = self.lines[band.start : band.start + count * width].reshape(count, width, -1)
+        matrices = np.empty((count, parts.shape[2], parts.shape[2]), complex)
+        for first in range(0, count, 64):
+            some = parts[first : first + 64].astype(complex)
+            np.matmul(some.transpose(0, 2, 1), some.conj(), out=matrices[first : first + 64])
+        return band.start + width * np.arange(count) + (width - 1) / 2, matrices
+
+    def correlations(self, band: range, lags: int) -> Floats:
+        """E[y(k + lag) y(k)ᵀ] (lags, channels, channels) of `band`, moved down to 0 Hz and sampled at twice its width."""
+        middles, matrices = self.cross_spectra(band, BINS)
+        phases = np.outer(np.arange(lags), np.pi * (middles - band.start + 0.5) / len(band))
+        return np.tensordot(np.cos(phases), matrices.real, 1) - np.tensordot(np.sin(phases), matrices.imag, 1)
+
+
+def transform(record: Record, columns: Sequence[int]) -> Spectrum:
+    """The spectrum of some channels, each without its trend, silent in its gaps and scaled to unit variance."""
+    length = len(record.samples)
+    grain = 2 ** max(length.bit_length() - 5, 0)
+    padded = -(-length // grain) * grain  # has only small prime factors, so the transform is quick
+    lines = np.empty((padded // 2 + 1, len(columns)), np.complex64)
+    scales, present = np.empty(len(columns)), 0
+    ramp = np.linspace(-1, 1, length)
+    for place, column in enumerate(columns):
+        values = record.samples[:, column].astype(float)
+        gaps = ~np.isfinite(values)
+        values[gaps] = 0
+        known = length - np.count_nonzero(gaps)
+        values -= values.sum() / known
+        values[gaps] = 0
+        values -= ramp * (ramp @ values / (ramp @ ramp))
+        values[gaps] = 0
+        scales[place] = np.sqrt(values @ values / known) or 1.0
+        lines[:, place] = np.fft.rfft(values, padded) / (scales[place] * np.sqrt(known))
+        present = max(present, known)
+    return Spectrum(lines, record.rate / padded, scales, present / record.rate)
