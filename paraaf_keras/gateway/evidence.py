@@ -1,0 +1,90 @@
+"""The alarm rules: what a run of verdicts amounts to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from paraaf_keras.gateway.events import AlarmKind, Entry, Json
+from paraaf_keras.gateway.judging import modes_from_json
+from paraaf_keras.runtime.predictor import Predictor
+from paraaf_keras.runtime.results import Prediction
+
+DAMAGED_NEEDED, DAMAGED_AMONG = 4, 5
+POOL = 6  # records in each of two pools that share none
+UNCLEAR_IN_A_ROW = 3
+LOOK_BACK = 48  # records; among them the rules skip those that say nothing
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The grounds for an alarm."""
+
+    kind: AlarmKind
+    reason: str
+    findings: list[Json] = field(default_factory=list)
+
+
+def beyond_range(entry: Entry) -> Evidence | None:
+    """One record is enough when the structure has changed by more than the model was trained for."""
+    if entry.prediction and entry.prediction["beyond_range"]:
+        return Evidence("beyond_range", entry.prediction["reason"], entry.findings)
+    return None
+
+
+def unclear(entries: Sequence[Entry]) -> Evidence | None:
+    """The gateway has stopped being able to judge. `entries` are oldest first, here and below."""
+    if [entry.verdict for entry in entries[-UNCLEAR_IN_A_ROW:]] == ["cannot_tell"] * UNCLEAR_IN_A_ROW:
+        return Evidence("cannot_tell", f"{UNCLEAR_IN_A_ROW} records in a row gave no verdict. {entries[-1].reason}")
+    return None
+
+
+def damage(entries: Sequence[Entry], predictor: Predictor | None) -> Evidence | None:
+    """Damage that persists: in single records, or in two successive pools of records at the same place."""
+    return _persisting(entries, predictor) or (_pooled_twice(entries, predictor) if predictor else None)
+
+
+def _persisting(entries: Sequence[Entry], predictor: Predictor | None) -> Evidence | None:
+    judged = [entry for entry in entries if entry.verdict != "cannot_tell"][-DAMAGED_AMONG:]
+    damaged = [entry for entry in judged if entry.verdict == "damaged"]
+    if len(damaged) < DAMAGED_NEEDED or entries[-1].verdict != "damaged":
+        return None
+    reason = f"{len(damaged)} of the last {len(judged)} records with a verdict show damage."
+    if predictor and (usable := _poolable(damaged)):
+        pooled = _pool(usable, predictor)
+        if pooled.verdict == "damaged":
+            return Evidence("damage", f"{reason} Taken together: {pooled.reason}", pooled.to_json()["findings"])
+    return Evidence("damage", f"{reason} {damaged[-1].reason}", damaged[-1].findings)
+
+
+def _pooled_twice(entries: Sequence[Entry], predictor: Predictor) -> Evidence | None:
+    usable = _poolable(entries)[-2 * POOL :]
+    if len(usable) < 2 * POOL or usable[-1] is not entries[-1]:
+        return None
+    if not _places(_pool(usable[POOL:], predictor)) & _places(_pool(usable[:POOL], predictor)):
+        return None
+    pooled = _pool(usable, predictor)
+    if pooled.verdict != "damaged":
+        return None
+    reason = f"Two successive groups of {POOL} records show damage at one place. Taken together: {pooled.reason}"
+    return Evidence("damage", reason, pooled.to_json()["findings"])
+
+
+def _poolable(entries: Sequence[Entry]) -> list[Entry]:
+    """Those that the newest entry's model and baseline could judge. Copies of a record share its noise: one counts."""
+    newest = entries[-1]
+    usable = {
+        entry.digest: entry
+        for entry in entries
+        if (entry.model, entry.baseline) == (newest.model, newest.baseline)
+        and entry.prediction
+        and entry.prediction["verdict"] != "cannot_tell"
+    }
+    return list(usable.values())
+
+
+def _pool(entries: Sequence[Entry], predictor: Predictor) -> Prediction:
+    return predictor.pool([modes_from_json(entry.record, entry.modes) for entry in entries])
+
+
+def _places(prediction: Prediction) -> set[int]:
+    findings = prediction.findings if prediction.verdict == "damaged" else ()
+    return {element for finding in findings for element in finding.elements}

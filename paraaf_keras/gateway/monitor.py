@@ -1,0 +1,210 @@
+"""The loop that runs on site: from files in the inbox to stored verdicts and alarms."""
+
+import hashlib
+import logging
+import os
+import socket
+import time
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from paraaf_keras.errors import InputError, require_extra
+from paraaf_keras.gateway import evidence
+from paraaf_keras.gateway.alarms import end_alarm, start_alarm
+from paraaf_keras.gateway.events import Alarm, Entry, seconds_since, timestamp
+from paraaf_keras.gateway.inbox import Inbox, RecordFile, signature_of
+from paraaf_keras.gateway.judging import judge_file, unjudged
+from paraaf_keras.gateway.models import Models
+from paraaf_keras.gateway.site import Site
+from paraaf_keras.gateway.store import KnownFile, Store, StoreError, sole_monitor
+from paraaf_keras.reports.history_state import DAMAGE_ALARMS
+
+if TYPE_CHECKING:
+    from paraaf_keras.gateway.mqtt import Publisher
+
+POLL_SECONDS = 0.5
+RETRY_SECONDS = 5
+SCANNING_SHARE = 0.05  # of the time at most, however many files the inbox holds
+MAX_ATTEMPTS = 20  # then a record is taken to be what kills the monitor
+DELIVERY_SECONDS_ONCE, DELIVERY_SECONDS_AT_STOP = 600, 5
+
+log = logging.getLogger(__name__)
+
+
+def monitor(site: Site, *, once: bool = False) -> Generator[Entry, None, None]:
+    """Judge each new record of the site's inbox, and yield its entry once it is stored.
+
+    Runs until it is closed or interrupted. With `once` it works off the complete records that are there, and then
+    raises InputError if it had to refuse a model file.
+    """
+    if not site.inbox.is_dir():
+        raise InputError(f"{site.inbox}: no such folder; create it, or correct `inbox` in the site file")
+    with ExitStack() as stack:
+        stack.enter_context(sole_monitor(site.store))
+        models = Models(site)
+        store = stack.enter_context(closing(Store(site.store, create=True, publish=site.mqtt is not None)))
+        publisher = None
+        if site.mqtt:
+            require_extra("gateway", "paho")
+            from paraaf_keras.gateway.mqtt import Publisher
+
+            publisher = Publisher(site.mqtt, site.store)
+            stack.callback(publisher.finish, DELIVERY_SECONDS_AT_STOP)
+        running = _Monitor(site, store, models, publisher)
+        if not once:
+            log.info("Watching %s", site.inbox)
+            yield from running.keep_working()
+        yield from running.work(wait=True)
+        if publisher:
+            publisher.finish(DELIVERY_SECONDS_ONCE)
+        if refusals := running.check_in():
+            raise InputError(" ".join(refusals))
+
+
+class _Monitor:
+    def __init__(self, site: Site, store: Store, models: Models, publisher: "Publisher | None"):
+        self._site, self._store, self._models, self._publisher = site, store, models, publisher
+        self._inbox = Inbox(site.inbox, site.pattern, site.settle_seconds, store.has)
+        self._described: object = None
+        since = next((entry.judged for entry in store.latest(1)), None) or store.note("started")
+        self._last_heard = time.monotonic() - (seconds_since(since) if since else 0)
+
+    def keep_working(self) -> Iterator[Entry]:
+        problem = None
+        while True:
+            try:
+                start = time.monotonic()
+                self._inbox.scan()
+                pause = max(POLL_SECONDS, (time.monotonic() - start) / SCANNING_SHARE)
+                yield from self.work(wait=False)
+                problem = None
+            except StoreError as error:
+                if str(error) != problem:
+                    log.error("%s. The records wait in the inbox.", error)
+                problem, pause = str(error), RETRY_SECONDS
+                self._tell_publisher([f"Nothing can be stored, so no alarm can be raised: {error}"])
+            time.sleep(pause)
+
+    def work(self, wait: bool) -> Iterator[Entry]:
+        """One pass over the waiting files. With `wait`, a fresh file gets the time to show that it is complete."""
+        for file in self._inbox.waiting():
+            if pause := self._inbox.seconds_to_settle(file):
+                if not wait:
+                    continue
+                time.sleep(pause)
+            if file.is_at_rest() and (entry := self._take(file)):
+                yield entry
+            elif wait and not self._store.has(file):
+                log.info("%s is still being written, and is left for the next run.", file.name)
+        self._check_silence()
+        self._tell_publisher(self.check_in())
+
+    def check_in(self) -> list[str]:
+        """Take replaced models, and leave in the store what the page needs. Returns why model files are refused."""
+        _feed_watchdog()
+        refusals = self._models.refresh()
+        broker = [self._publisher.problem] if self._publisher and self._publisher.problem else []
+        self._store.set_note("notices", refusals + broker)
+        if not self._store.note("started"):
+            self._store.set_note("started", timestamp())
+        if (model := self._models.model) and model is not self._described:
+            card = model.predictor.card
+            drawing = {"geometry": card.geometry, "element_names": card.element_names, "sensors": card.sensors}
+            self._store.set_note(f"model {model.predictor.digest}", drawing)
+            self._described = model
+        return refusals
+
+    def _tell_publisher(self, notices: list[str]) -> None:
+        if self._publisher:
+            self._publisher.notices = notices
+
+    def _take(self, file: RecordFile) -> Entry | None:
+        """Store a file's verdict, unless it has one already or changes under our hands."""
+        self.check_in()
+        known = self._store.known_file(file.name)
+        try:
+            digest = file.digest()
+            grown = known if known and known.size < file.size and file.digest(known.size) == known.digest else None
+        except OSError:  # counts as empty, so that a verdict follows when the file can be read
+            file, digest, grown = replace(file, size=0), hashlib.sha256().hexdigest()[:32], None
+        if same := known if known and known.digest == digest else self._moved_from(file, digest):
+            self._store.remember(file, digest, same.id)
+            return None
+
+        entry = self._judge(file)
+        if not file.is_at_rest():
+            return None
+        entry = replace(
+            entry,
+            id=hashlib.sha256(f"{file.name} {file.signature} {digest}".encode()).hexdigest()[:32],
+            time=timestamp(min(max(file.modified_ns / 1e9, 0), time.time())),
+            digest=digest,
+            replaces=grown.id if grown else None,
+        )
+        with self._store.transaction():
+            if grown:
+                self._store.withdraw(grown.id)
+            entry = replace(entry, alarms=[alarm.to_json() for alarm in self._update_alarms(entry)])
+            self._store.add(entry)
+            self._store.remember(file, digest, entry.id)
+        if grown:
+            log.warning("%s grew after its verdict, which is replaced. Raise settle_seconds if this recurs.", file.name)
+            self._inbox.be_more_patient()
+        self._last_heard = time.monotonic()
+        return entry
+
+    def _moved_from(self, file: RecordFile, digest: str) -> KnownFile | None:
+        """A file that was renamed, or moved to a subfolder, is no new record."""
+        twins = self._store.twins(file, digest) if file.size else []
+        return next((twin for twin in twins if signature_of(self._site.inbox / twin.name) is None), None)
+
+    def _judge(self, file: RecordFile) -> Entry:
+        """Counts attempts, so that a file that exhausts the memory or crashes a library cannot block the rest."""
+        this, last = f"{file.name} {file.signature}", self._store.note("attempt")
+        attempt = last["count"] + 1 if last and last["file"] == this else 1
+        if attempt > MAX_ATTEMPTS:
+            problem = f"{file.name}: the monitor died on it {MAX_ATTEMPTS} times; is it too large for this machine?"
+            return unjudged(file.name, problem, self._models)
+        self._store.set_note("attempt", {"file": this, "count": attempt})
+        entry = judge_file(file.path, file.name, self._site, self._models)
+        self._store.set_note("attempt", None)
+        return entry
+
+    def _update_alarms(self, entry: Entry) -> list[Alarm]:
+        """Clear the alarms that this record answers, and return those that it raises."""
+        store, model = self._store, self._models.model
+        is_open = {alarm.kind: alarm for alarm in store.open_alarms()}
+        if "silence" in is_open:
+            end_alarm(store, is_open["silence"], f"Records come again, from {entry.record}.")
+        if "cannot_tell" in is_open and entry.verdict != "cannot_tell":
+            end_alarm(store, is_open["cannot_tell"], f"Records can be judged again, from {entry.record}.")
+
+        found = []
+        if "beyond_range" not in is_open:
+            found.append(evidence.beyond_range(entry))
+            if "damage" not in is_open and not any(found):
+                recent = store.latest(evidence.LOOK_BACK, since_clearing=DAMAGE_ALARMS)
+                found.append(evidence.damage([*recent, entry], model.predictor if model else None))
+        if "cannot_tell" not in is_open:
+            recent = store.latest(evidence.UNCLEAR_IN_A_ROW, since_clearing=("cannot_tell",))
+            found.append(evidence.unclear([*recent, entry]))
+        return [start_alarm(store, each.kind, each.reason, each.findings, entry) for each in found if each]
+
+    def _check_silence(self) -> None:
+        """One alarm for each spell of silence. Timed on the monotonic clock, so setting the date raises none."""
+        hours = self._site.silent_after_hours
+        if time.monotonic() - self._last_heard > 3600 * hours:
+            newest = next(iter(self._store.latest(1)), None)
+            spell = ("silence", newest.id if newest else None)
+            if spell not in [(alarm.kind, alarm.after_id) for alarm in self._store.alarms(last=1)]:
+                with self._store.transaction():
+                    start_alarm(self._store, "silence", f"No new record for over {hours:g} hours.", [], newest)
+
+
+def _feed_watchdog() -> None:
+    """Tell systemd, if its watchdog is on this process, that the loop still turns."""
+    if os.environ.get("WATCHDOG_PID") == str(os.getpid()) and (address := os.environ.get("NOTIFY_SOCKET")):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+            channel.sendto(b"WATCHDOG=1", "\0" + address[1:] if address[0] == "@" else address)

@@ -1,0 +1,77 @@
+"""Request bodies: as the raw file or as a multipart upload, and never larger than a limit."""
+
+import re
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from fastapi import HTTPException, Request
+from starlette.datastructures import UploadFile
+from starlette.types import Message
+
+from paraaf_keras.errors import InputError
+
+SUFFIX_BY_START = {b"\x93NUMPY": ".npy", b"{": ".json"}  # for a body that comes without a name
+
+
+class Upload(NamedTuple):
+    path: Path
+    name: str  # the sender's name for it, which is never used as a path
+
+
+def describe_body(what: str) -> dict[str, object]:
+    """The OpenAPI description of a body that `received` reads."""
+    file = {"type": "string", "format": "binary"}
+    content = {
+        "application/octet-stream": {"schema": file},
+        "multipart/form-data": {"schema": {"type": "object", "properties": {"file": file}, "required": ["file"]}},
+    }
+    return {"requestBody": {"required": True, "description": what, "content": content}}
+
+
+@asynccontextmanager
+async def received(request: Request, name: str | None, megabytes: float) -> AsyncIterator[Upload]:
+    """The body as a temporary file with the suffix that says its format, by default CSV."""
+    request = _limited(request, megabytes)
+    with TemporaryDirectory(prefix="paraaf-") as folder:
+        path = Path(folder) / "body"
+        with path.open("wb") as file:
+            if request.headers.get("content-type", "").startswith("multipart/form-data"):
+                async with request.form(max_files=1, max_fields=10) as form:
+                    part = next((value for value in form.values() if isinstance(value, UploadFile)), None)
+                    if part is None:
+                        raise InputError("the form holds no file: send one as its field `file`")
+                    shutil.copyfileobj(part.file, file)
+                    name = name or part.filename
+            else:
+                async for chunk in request.stream():
+                    file.write(chunk)
+        suffix = re.search(r"\.[A-Za-z0-9]{1,10}\Z", name or "")
+        yield Upload(path.rename(path.with_suffix(suffix[0] if suffix else _suffix(path))), name or "body")
+
+
+def _suffix(path: Path) -> str:
+    with path.open("rb") as file:
+        start = file.read(64).lstrip()
+    return next((suffix for magic, suffix in SUFFIX_BY_START.items() if start.startswith(magic)), ".csv")
+
+
+def _limited(request: Request, megabytes: float) -> Request:
+    """The same request, refused as soon as its stated or its actual length is too great."""
+    too_large = HTTPException(413, f"the body is larger than the limit of {megabytes:g} MB")
+    remaining = megabytes * 1e6
+    if float(request.headers.get("content-length", 0)) > remaining:
+        raise too_large
+
+    async def receive() -> Message:
+        nonlocal remaining
+        message = await request.receive()
+        remaining -= len(message.get("body", b""))
+        if remaining < 0:
+            raise too_large
+        return message
+
+    return Request(request.scope, receive)
