@@ -1,37 +1,29 @@
 """Fast modes from a small flexibility matrix for each scenario.
 
 Write the mass as P P', with a few inertia loads as the columns of P. Then F = P' inv(K) P has the eigenvalues
-1 / omega^2, and the sensors read G y of the mode with eigenvector y, where G = C inv(K) P. A `Condensation` gives F
-and G for a whole batch from one matrix product, because stiffness is linear in the scales, and flexibility in their
-reciprocals.
+1 / omega^2, and its eigenvector y belongs to the mode inv(K) P y. A `Condensation` gets F for a whole batch from one
+matrix product, because stiffness is linear in the scales, and flexibility in their reciprocals.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
+from scipy import linalg
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.structures.exact import hertz, rigid_shift
 from paraaf_keras.structures.model import Structure
 
-CHUNK_ENTRIES = 200_000  # a chunk's matrices stay in the processor's cache
-
-
-class Condensation(Protocol):
-    @property
-    def table(self) -> Floats:
-        """(elements + 1, rows, columns): a matrix for each element, then one for the rest."""
-
-    def __call__(self, scales: Floats) -> Floats:
-        """(batch, loads + sensors, loads): F above G."""
+# F (batch, loads, loads), and what the sensors read (batch, sensors, modes) of its vectors (batch, loads, modes).
+Flexibility = tuple[Floats, Callable[[Floats], Floats]]
 
 
 @dataclass(frozen=True, eq=False)
 class ForceMethod:
     """Exact statics, for a structure with few redundant forces."""
 
-    table: Floats
+    table: Floats  # (elements + 1, redundants + loads + sensors, redundants + loads)
     redundants: int
 
     @classmethod
@@ -41,66 +33,60 @@ class ForceMethod:
         rows = np.hstack([columns, forces @ structure.sensor_rows.T])
         return cls(element_products(structure, rows, columns), self_stress.shape[1])
 
-    def __call__(self, scales: Floats) -> Floats:
+    def __call__(self, scales: Floats) -> Flexibility:
         whole, split = weighted_sum(self.table, 1 / scales), self.redundants
-        redundant_forces = np.linalg.solve(whole[:, :split, :split], whole[:, :split, split:])
-        return whole[:, split:, split:] - whole[:, split:, :split] @ redundant_forces
+        redundant_forces = inverse(whole[:, :split, :split]) @ whole[:, :split, split:]
+        both = whole[:, split:, split:] - whole[:, split:, :split] @ redundant_forces
+        flexibility, readings = np.split(both, [both.shape[2]], axis=1)
+        return flexibility, lambda vectors: readings @ vectors
 
 
 @dataclass(frozen=True, eq=False)
 class ReducedBasis:
     """Statics within a basis of displacements, for a structure with few elements."""
 
-    table: Floats
-    loads: Floats  # (size,): the square root of the mass, which is diagonal in the basis
+    table: Floats  # (elements + 1, size, size)
+    loads: Floats  # (size, 1): the square root of the mass, which is diagonal in the basis
     readings: Floats  # (sensors, size)
 
     @classmethod
-    def build(cls, structure: Structure, basis: Floats) -> "ReducedBasis":
-        """`basis` (dofs, size) is orthonormal in the intact stiffness."""
-        masses, turn = np.linalg.eigh(basis.T @ (structure.mass @ basis))
-        masses, basis = masses[::-1].clip(0), basis @ turn[:, ::-1]
+    def build(cls, structure: Structure, basis: Floats, precision: type) -> "ReducedBasis":
+        """`basis` is (dofs, size). It is turned to make the intact stiffness the identity, so float32 loses little."""
         table = element_products(structure, structure.strains @ basis, structure.stresses @ basis)
-        table[-1] += rigid_shift(structure) * np.diag(masses)
-        return cls(table, np.sqrt(masses), structure.sensor_rows @ basis)
+        mass = basis.T @ (structure.mass @ basis)
+        table[-1] += rigid_shift(structure) * mass
+        masses, turn = (lowest_first[..., ::-1] for lowest_first in linalg.eigh(mass, table.sum(axis=0)))
+        loads, readings = np.sqrt(masses.clip(0))[:, None], structure.sensor_rows @ basis @ turn
+        return cls((turn.T @ table @ turn).astype(precision), loads, readings)
 
-    def __call__(self, scales: Floats) -> Floats:
-        displacements = np.linalg.inv(weighted_sum(self.table, scales)) * self.loads
-        return np.concatenate([self.loads[:, None] * displacements, self.readings @ displacements], axis=1)
+    def __call__(self, scales: Floats) -> Flexibility:
+        displacements = inverse(weighted_sum(self.table, scales)) * self.loads.T
+        return self.loads * displacements, lambda vectors: self.readings @ (displacements @ vectors)
+
+
+Condensation = ForceMethod | ReducedBasis
 
 
 @dataclass(frozen=True, eq=False)
 class CondensedSolver:
     """Takes the modes from F, by `steps` of subspace iteration on `block` vectors if F is larger than that."""
 
-    structure: Structure
-    count: int
     condensation: Condensation
+    wanted: range  # of the ascending modes, rigid ones included
     block: int
     steps: int
     shift: float
 
     def __call__(self, scales: Floats) -> tuple[Floats, Floats]:
-        scales = self.structure.checked_scales(scales)
-        frequencies = np.empty((len(scales), self.count))
-        shapes = np.empty((len(scales), self.count, len(self.structure.sensors)))
-        size = max(8, CHUNK_ENTRIES // self.condensation.table[0].size)
-        for start in range(0, len(scales), size):
-            chunk = slice(start, start + size)
-            frequencies[chunk], shapes[chunk] = self.solve_chunk(scales[chunk])
-        return frequencies, shapes
-
-    def solve_chunk(self, scales: Floats) -> tuple[Floats, Floats]:
-        both = self.condensation(scales)
-        flexibility, readings = np.split(both, [both.shape[2]], axis=1)
-        if both.shape[2] > self.block:
-            basis = orthonormal(flexibility[:, :, : self.block])
-            for _ in range(self.steps - 1):
+        flexibility, read = self.condensation(scales)
+        basis = np.eye(flexibility.shape[1], self.block)
+        if len(basis) > self.block:
+            for _ in range(self.steps):
                 basis = orthonormal(flexibility @ basis)
-            flexibility, readings = basis.mT @ (flexibility @ basis), readings @ basis
+            flexibility = basis.mT @ (flexibility @ basis)
         values, vectors = np.linalg.eigh(flexibility)
-        wanted = -1 - self.structure.rigid_modes - np.arange(self.count)
-        return hertz(1 / values[:, wanted] - self.shift), (readings @ vectors[:, :, wanted]).mT
+        wanted = -1 - np.array(self.wanted)
+        return hertz(1 / values[:, wanted] - self.shift), read(basis @ vectors[:, :, wanted]).mT
 
 
 def element_products(structure: Structure, left: Floats, right: Floats) -> Floats:
@@ -110,7 +96,22 @@ def element_products(structure: Structure, left: Floats, right: Floats) -> Float
 
 
 def weighted_sum(table: Floats, weights: Floats) -> Floats:
-    return np.tensordot(np.column_stack([weights, np.ones(len(weights))]), table, axes=1)
+    return np.tensordot(np.column_stack([weights, np.ones(len(weights))]).astype(table.dtype), table, axes=1)
+
+
+def inverse(matrices: Floats) -> Floats:
+    """Invert a batch of symmetric positive definite matrices by halves, which is twice as quick as LAPACK's way."""
+    if matrices.shape[1] <= 12:
+        return np.linalg.inv(matrices)
+    top, rest = slice(matrices.shape[1] // 2), slice(matrices.shape[1] // 2, None)
+    result = np.empty_like(matrices)
+    first = inverse(matrices[:, top, top])
+    coupling = first @ matrices[:, top, rest]
+    result[:, rest, rest] = last = inverse(matrices[:, rest, rest] - matrices[:, rest, top] @ coupling)
+    result[:, top, rest] = corner = coupling @ -last
+    result[:, rest, top] = corner.mT
+    result[:, top, top] = first - corner @ coupling.mT
+    return result
 
 
 def orthonormal(vectors: Floats) -> Floats:

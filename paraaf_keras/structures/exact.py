@@ -62,7 +62,7 @@ def definite_stiffness(structure: Structure, scale: Floats | None = None) -> spa
 
 def factorise(matrix: sparse.csc_array, ordering: str = "MMD_AT_PLUS_A") -> SuperLU:
     """Sparse factors of a symmetric positive definite matrix, which needs no pivoting."""
-    return splu(matrix, permc_spec=ordering, diag_pivot_thresh=0, options={"SymmetricMode": True})
+    return splu(matrix, permc_spec=ordering, diag_pivot_thresh=0, relax=3, panel_size=3, options={"SymmetricMode": True})
 
 
 def hertz(eigenvalues: Floats) -> Floats:

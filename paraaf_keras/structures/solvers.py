@@ -2,158 +2,117 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from paraaf_keras.arrays import Floats
+from paraaf_keras.structures.bases import snapshot_basis
+from paraaf_keras.structures.checking import hard_scenarios, worst_error
 from paraaf_keras.structures.condensed import Condensation, CondensedSolver, ForceMethod, ReducedBasis
-from paraaf_keras.structures.exact import (
-    available_modes,
-    definite_stiffness,
-    eigenpairs,
-    rigid_shift,
-    solve_exact,
-)
+from paraaf_keras.structures.exact import available_modes, eigenpairs, rigid_shift, solve_exact
 from paraaf_keras.structures.model import Structure
 from paraaf_keras.structures.subspace import SubspaceSolver
 
 __all__ = ["Solver", "make_solver", "solve_exact"]
 
-Solver = Callable[[Floats], tuple[Floats, Floats]]
-
+# Past these sizes, factorising each scenario is quicker than condensing it.
 MAX_REDUNDANTS = 150
 MAX_FORCE_DOFS = 1_500
-MAX_REDUCED_ELEMENTS = 100
-MAX_BASIS = 220
+MAX_REDUCED_ELEMENTS = 150
 MAX_TABLE_ENTRIES = 12_000_000
-SCATTER = 0.05  # of every element's stiffness, in the scenarios that a solver is built from and checked on
-CLOSE = 0.02  # modes nearer than this in frequency mix at the slightest cause
-FAINT = 0.01  # the sensors hardly see a mode that they read at this share of the strongest one
+CHUNK_ENTRIES = 200_000  # a chunk's matrices stay in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Solver:
+    """From scales (batch, elements) to ascending frequencies (batch, count) and shapes (batch, count, sensors).
+
+    Shapes have any sign and scale. A solver can be pickled, and shared between threads.
+    """
+
+    structure: Structure
+    count: int
+    name: str
+    method: Callable[[Floats], tuple[Floats, Floats]]
+    chunk: int | None = None  # scenarios that `method` takes at once; None for a lone one, without a batch axis
+
+    def __call__(self, scales: Floats) -> tuple[Floats, Floats]:
+        scales = self.structure.checked_scales(scales)
+        frequencies = np.empty((len(scales), self.count))
+        shapes = np.empty((len(scales), self.count, len(self.structure.sensors)))
+        for start in range(0, len(scales), self.chunk or 1):
+            part = slice(start, start + self.chunk) if self.chunk else start
+            frequencies[part], shapes[part] = self.method(scales[part])
+        return frequencies, shapes
 
 
 def make_solver(structure: Structure, count: int, tolerance: float) -> Solver:
-    """A picklable function from scales (batch, elements) to frequencies (batch, count) and shapes (batch, count, sensors).
+    """The quickest solver for `count` modes that passes a check against the exact ones.
 
-    Modes ascend, and shapes have any sign and scale. On seeded scenarios of the heaviest damage, the first
-    `structure.modes` are within `tolerance` in unit-length shapes and a tenth of it in relative frequency.
+    On seeded scenarios of the heaviest damage, the first `structure.modes` must be within `tolerance` in unit-length
+    shapes, and within a tenth of it in relative frequency. Any further modes are rougher.
     """
-    search = Search(structure, count, tolerance)
-    for solver in search.candidates():
-        if search.error(solver) <= tolerance:
-            return solver
-    return SubspaceSolver(structure, count)
+    scales = hard_scenarios(structure, 48 if structure.dofs <= MAX_FORCE_DOFS else 8, seed=1)
+    truth = exact_solver(structure, min(structure.modes + 1, available_modes(structure)))(scales)
+    for solver in candidates(structure, count, tolerance):
+        try:
+            if worst_error(solver(scales), truth, min(count, structure.modes)) <= tolerance:
+                return solver
+        except np.linalg.LinAlgError:
+            continue
+    return exact_solver(structure, count)
 
 
-@dataclass(frozen=True)
-class Search:
-    structure: Structure
-    count: int
-    tolerance: float
+def exact_solver(structure: Structure, count: int) -> Solver:
+    return Solver(structure, count, "exact", partial(solve_exact, structure, count=count))
 
-    def candidates(self) -> Iterator[Solver]:
-        """Solvers from the quickest to the slowest."""
-        structure = self.structure
-        redundants = len(structure.owners) - structure.dofs
-        has_forces = not (structure.rigid_modes or (structure.strains != structure.stresses).nnz)
-        if has_forces and redundants <= MAX_REDUNDANTS and structure.dofs <= MAX_FORCE_DOFS:
-            yield from self.force_methods()
-        elif len(structure.element_names) <= MAX_REDUCED_ELEMENTS:
-            basis = self.basis(definite_stiffness(structure))
-            for size in self.sizes(basis, 0):
-                yield self.condensed(ReducedBasis.build(structure, basis[:, :size]))
 
-    def force_methods(self) -> Iterator[Solver]:
-        structure, dofs = self.structure, self.structure.dofs
+def candidates(structure: Structure, count: int, tolerance: float) -> Iterator[Solver]:
+    """Solvers from the quickest to the slowest."""
+    eigenvalues, intact = eigenpairs(structure, None, max(count, min(2 * count + 8, available_modes(structure))))
+    wanted = range(structure.rigid_modes, structure.rigid_modes + count)
+    block, steps = plan_iteration(eigenvalues, structure.rigid_modes + min(count, structure.modes), wanted, tolerance)
+    for name, condensation in condensations(structure, intact[:, :block], eigenvalues[wanted[-1]], tolerance):
+        method = CondensedSolver(condensation, wanted, block, steps, rigid_shift(structure))
+        yield Solver(structure, count, name, method, max(16, CHUNK_ENTRIES // condensation.table[0].size))
+    for margin in 1, 10:
+        iteration = SubspaceSolver.build(structure, count, tolerance / margin, intact[:, : block + 1])
+        yield Solver(structure, count, f"subspace iteration, {block + 1} vectors", iteration)
+
+
+def plan_iteration(eigenvalues: Floats, accurate: int, wanted: range, tolerance: float) -> tuple[int, int]:
+    """The block size and steps of least work. Each step divides a mode's error by the gap to the first mode left out."""
+    blocks = np.arange(wanted.stop, len(eigenvalues) + 1)
+    left_out = np.append(eigenvalues, eigenvalues[-1])[blocks]
+    steps = np.maximum(
+        np.log(0.1 / tolerance) / np.log((left_out / eigenvalues[accurate - 1]).clip(1.1)),
+        np.log(10) / np.log((left_out / eigenvalues[wanted[-1]]).clip(1.1)),
+    )
+    best = np.argmin(blocks * (np.ceil(steps) + 2))
+    return int(blocks[best]), int(np.ceil(steps[best]))
+
+
+def condensations(structure: Structure, intact: Floats, eigenvalue: float, tolerance: float) -> Iterator[tuple[str, Condensation]]:
+    """The kind that suits the structure, if one does, in growing sizes. `eigenvalue` is the highest one wanted."""
+    dofs, elements = structure.dofs, len(structure.element_names)
+    redundants = len(structure.owners) - dofs
+
+    def sizes(basis: Floats, extra_rows: int, extra_columns: int) -> list[int]:
+        growing = np.unique(np.round(intact.shape[1] * 1.1 ** np.arange(60)).clip(max=basis.shape[1])).astype(int)
+        return growing[elements * (growing + extra_rows) * (growing + extra_columns) <= MAX_TABLE_ENTRIES].tolist()
+
+    has_forces = not (structure.rigid_modes or (structure.strains != structure.stresses).nnz)
+    if has_forces and redundants <= MAX_REDUNDANTS and dofs <= MAX_FORCE_DOFS:
         orthogonal, triangle = linalg.qr(structure.strains.toarray())
         self_stress, forces = orthogonal[:, dofs:], linalg.solve_triangular(triangle[:dofs], orthogonal[:, :dofs].T).T
-        loads = structure.mass @ self.basis(structure.mass)
-        for size in self.sizes(loads, self_stress.shape[1]):
-            yield self.condensed(ForceMethod.build(structure, self_stress, forces, loads[:, :size]))
-
-    def sizes(self, basis: Floats, redundants: int) -> Iterator[int]:
-        """Growing numbers of the basis's vectors, while their table fits in memory."""
-        steps = np.minimum(np.round(self.block * 1.2 ** np.arange(30)), basis.shape[1])
-        for size in np.unique(steps).astype(int).tolist():
-            entries = (size + redundants) * (size + redundants + len(self.structure.sensors))
-            if entries * len(self.structure.element_names) <= MAX_TABLE_ENTRIES:
-                yield size
-
-    def condensed(self, condensation: Condensation) -> Solver:
-        steps = int(self.steps_needed[self.block])
-        return CondensedSolver(self.structure, self.count, condensation, self.block, steps, rigid_shift(self.structure))
-
-    @cached_property
-    def intact(self) -> tuple[Floats, Floats]:
-        return eigenpairs(self.structure, None, max(self.count, min(3 * self.count + 8, available_modes(self.structure))))
-
-    @cached_property
-    def steps_needed(self) -> Floats:
-        """Steps of subspace iteration for each size of block. A step divides the error by the gap above the block."""
-        eigenvalues = self.intact[0]
-        last = eigenvalues[self.structure.rigid_modes + self.structure.modes - 1]
-        gaps = np.append(eigenvalues, eigenvalues[-1]) / last
-        return np.ceil(np.log(0.1 / self.tolerance) / np.log(gaps.clip(1.1))).clip(1)
-
-    @cached_property
-    def block(self) -> int:
-        """How many vectors to iterate on: the number that needs the least work."""
-        blocks = np.arange(self.count + self.structure.rigid_modes, len(self.steps_needed))
-        return int(blocks[np.argmin(blocks * (self.steps_needed[blocks] + 2))])
-
-    def basis(self, metric: sparse.sparray) -> Floats:
-        """(dofs, size), orthonormal in `metric`: intact modes, then what damaged modes add to them, the most first."""
-        structure = self.structure
-        basis = self.intact[1][:, : self.block]
-        basis = basis / np.sqrt(np.sum(basis * (metric @ basis), axis=0))
-        scenarios = hard_scenarios(structure, max(48, 3 * MAX_BASIS // structure.modes), seed=0)
-        rest = np.hstack([eigenpairs(structure, scale, structure.modes)[1] for scale in scenarios[:96]])
-        rest /= np.sqrt(np.sum(rest * (metric @ rest), axis=0))
-        for floor in 1e-10, 1e-20:  # in two rounds, as a Gram matrix holds only half of the digits
-            for _ in range(2):
-                rest -= basis @ (basis.T @ (metric @ rest))
-            weights, mixes = np.linalg.eigh(rest.T @ (metric @ rest))
-            kept = np.flatnonzero(weights > floor)[::-1]
-            basis = np.hstack([basis, rest @ mixes[:, kept]])[:, : max(MAX_BASIS, self.block)]
-            basis = linalg.solve_triangular(np.linalg.cholesky(basis.T @ (metric @ basis)), basis.T, lower=True).T
-        return basis
-
-    @cached_property
-    def truth(self) -> tuple[Floats, Floats, Floats]:
-        """Scales, and their exact frequencies and shapes with one mode to spare if there is one."""
-        scales = hard_scenarios(self.structure, 48 if self.structure.dofs <= MAX_FORCE_DOFS else 8, seed=1)
-        count = min(self.structure.modes + 1, available_modes(self.structure))
-        return scales, *SubspaceSolver(self.structure, count)(scales)
-
-    def error(self, solver: Solver) -> float:
-        scales, *exact = self.truth
-        try:
-            return worst_error(solver(scales), exact, min(self.count, self.structure.modes))
-        except np.linalg.LinAlgError:
-            return np.inf
-
-
-def hard_scenarios(structure: Structure, count: int, seed: int) -> Floats:
-    """Scales (count, elements) that take the elements in turn, as many at once and as heavily as the structure allows."""
-    random, elements = np.random.default_rng(seed), len(structure.element_names)
-    scales = np.exp(SCATTER * random.standard_normal((count, elements)))
-    rounds = [random.permutation(elements) for _ in range(count * structure.max_elements // elements + 1)]
-    damaged = np.concatenate(rounds)[: count * structure.max_elements].reshape(count, -1)
-    scales[np.arange(count)[:, None], damaged] *= 1 - structure.max_loss * random.uniform(0.8, 1, damaged.shape)
-    return scales
-
-
-def worst_error(found: tuple[Floats, Floats], exact: list[Floats], modes: int) -> float:
-    """The largest distance between unit-length shapes, or ten times the relative error of a frequency."""
-    (frequencies, shapes), (true_frequencies, true_shapes) = found, exact
-    error = 10 * np.abs(frequencies[:, :modes] / true_frequencies[:, :modes] - 1)
-    if shapes.size:
-        shapes, true_shapes = shapes[:, :modes], true_shapes[:, :modes]
-        fit = np.vecdot(shapes, true_shapes) / np.vecdot(shapes, shapes).clip(1e-300)
-        lengths = np.linalg.norm(true_shapes, axis=-1)
-        distance = np.linalg.norm(fit[..., None] * shapes - true_shapes, axis=-1)
-        gaps = np.diff(np.log(true_frequencies), prepend=-np.inf, append=np.inf)
-        apart = (np.minimum(gaps[:, :-1], gaps[:, 1:])[:, :modes] / CLOSE).clip(max=1)
-        error = np.maximum(error, apart * distance / lengths.clip(FAINT * lengths.max() + 1e-300))
-    return float(error.max())
+        loads = structure.mass @ snapshot_basis(structure, intact, structure.mass)
+        for size in sizes(loads, redundants + len(structure.sensors), redundants):
+            yield f"force method, {size} loads", ForceMethod.build(structure, self_stress, forces, loads[:, :size])
+    elif elements <= MAX_REDUCED_ELEMENTS:
+        # A little stiffness in the metric lets the basis see degrees of freedom without mass.
+        basis = snapshot_basis(structure, intact, structure.mass + structure.stiffness() / (200 * eigenvalue))
+        for size in sizes(basis, 0, 0):
+            precision = np.float32 if tolerance > 1e-5 and size > 50 else np.float64
+            yield f"reduced basis, {size} vectors", ReducedBasis.build(structure, basis[:, :size], precision)
