@@ -1,51 +1,74 @@
 """Reading and writing modes files."""
 
-import csv
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
+from paraaf_keras.modal.column_roles import find_roles
+from paraaf_keras.modal.table_files import read_table_modes
 from paraaf_keras.modal.types import BadCase, Modes
+from paraaf_keras.modal.uff_files import read_uff_modes
 from paraaf_keras.outputs import atomic_path
+from paraaf_keras.tables.guards import check_file
+from paraaf_keras.tables.header import Header
+from paraaf_keras.tables.spreadsheets import SPREADSHEETS
+from paraaf_keras.tables.uff import UNIVERSAL_FILES
+from paraaf_keras.tables.writing import number_rows, text_cells
 
-NOT_SENSORS = ("case", "mode", "frequency_hz", "damping", "frequency_sd_hz", "damping_sd", "shape_sd")
+MAX_MODES_BYTES = 4_000_000_000
 
 
 def read_modes(path: str | Path) -> list[Modes | BadCase]:
-    """The cases of a modes file, in the file's order."""
-    groups: dict[str, list[dict[str, str]]] = {}
-    with Path(path).open(newline="", encoding="utf-8-sig") as file:
-        for row in csv.DictReader(file):
-            if "frequency_hz" not in row:
-                raise InputError(f"{path} has no frequency_hz column")
-            groups.setdefault(row.get("case", "1"), []).append(row)
-    cases: list[Modes | BadCase] = []
-    for case, rows in groups.items():
-        sensors = tuple(name for name in rows[0] if name not in NOT_SENSORS)
-        try:
-            shapes = np.array([[float(row[name] or "nan") for name in sensors] for row in rows])
-            cases.append(Modes(np.array([float(row["frequency_hz"]) for row in rows]), shapes, sensors, case))
-        except ValueError as error:
-            cases.append(BadCase(case, f"{path}: {error}"))
-    return cases
+    """The cases of a CSV file, a spreadsheet or a Universal File, in the file's order.
+
+    A case with a bad row is a `BadCase`, and the others still count. Every further column of numbers is a sensor.
+    """
+    path = Path(path)
+    check_file(path, MAX_MODES_BYTES)
+    return read_uff_modes(path) if path.suffix.lower() in UNIVERSAL_FILES else read_table_modes(path)
 
 
-def write_modes(path: str | Path, cases: Sequence[Modes], extra: Sequence[Mapping[str, Floats]] | None = None) -> None:
-    """Write `cases` as CSV at full precision. `extra` holds, for each case, further columns of one value a mode."""
-    sensors = list(dict.fromkeys(name for case in cases for name in case.sensors))
+def write_modes(
+    path: str | Path, cases: Sequence[Modes], extra: Sequence[Mapping[str, ArrayLike]] | None = None
+) -> None:
+    """Write `cases` as CSV at full precision. `extra` holds, for each case, further columns of one value a mode.
+
+    Cases of the same name are told apart by a number. A case without modes gets one row of NaN, so that it is not lost.
+    """
+    path = Path(path)
+    if path.suffix.lower() in SPREADSHEETS + UNIVERSAL_FILES:
+        raise InputError(f"{path}: modes are written as CSV; end the name with .csv")
     extra = extra or [{}] * len(cases)
+    sensors = list(dict.fromkeys(name for case in cases for name in case.sensors))
     further = ["damping"] * any(case.damping is not None for case in cases)
     further += dict.fromkeys(name for columns in extra for name in columns)
+    names = ("case", "mode", "frequency_hz", *further, *sensors)
+    readable = find_roles(Header(names, (None,) * len(names), 1), path).further
+    if lost := [name for column, name in enumerate(sensors, 3 + len(further)) if column not in readable]:
+        raise InputError(f"{path}: a sensor called {lost[0]!r} would be read as another kind of column; rename it")
+
+    place = {name: column for column, name in enumerate(names[2:])}
     with atomic_path(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, ["case", "mode", "frequency_hz", *further, *sensors])
-        writer.writeheader()
-        for case, more in zip(cases, extra, strict=True):
-            columns = {"frequency_hz": case.frequencies, **dict(zip(case.sensors, case.shapes.T, strict=True)), **more}
-            if case.damping is not None:
-                columns["damping"] = case.damping
-            for mode in range(len(case.frequencies)):
-                numbers = {name: float(values[mode]) for name, values in columns.items()}
-                writer.writerow({"case": case.case, "mode": mode + 1, **numbers})
+        file.write(text_cells(names) + "\n")
+        for case, label, columns in zip(cases, _distinct_labels(cases), extra, strict=True):
+            numbers = np.full((len(case.frequencies) or 1, len(place)), np.nan)
+            modes = numbers[: len(case.frequencies)]
+            modes[:, [place[name] for name in case.sensors]] = case.shapes
+            for name, values in {"frequency_hz": case.frequencies, "damping": case.damping, **columns}.items():
+                if values is not None:
+                    modes[:, place[name]] = values
+            cell = text_cells([label])
+            file.writelines(f"{cell},{mode},{row}\n" for mode, row in enumerate(number_rows(numbers), 1))
+
+
+def _distinct_labels(cases: Sequence[Modes]) -> Iterator[str]:
+    used: set[str] = set()
+    for number, case in enumerate(cases, 1):
+        label = case.case.strip() or str(number)
+        while label in used:
+            label = f"{label} ({number})"
+        used.add(label)
+        yield label

@@ -1,0 +1,77 @@
+"""Units as files spell them."""
+
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+from typing import Literal
+
+# `motion` is acceleration, velocity or displacement, and `raw` may be any of them. `ambient` never vibrates.
+Kind = Literal["motion", "raw", "other", "ambient", "time", "frequency"]
+GRAVITY = 9.80665
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A kind of quantity, and the factor that takes it to SI."""
+
+    kind: Kind
+    factor: float = 1.0
+
+
+# "?" stands for a sign such as ², µ or ° in a file that is not UTF-8.
+_LENGTHS = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "?m": 1e-6, "nm": 1e-9, "in": 0.0254, "ft": 0.3048}
+_PER_TIME = ["", "/s", "/sec", "/s2", "/s?", "/s/s", "/sec2", "s-2", "s2", "ps2", "_s2"]
+_SPELLINGS: dict[str, Unit] = {
+    "g gn g's": Unit("motion", GRAVITY),
+    "mg millig": Unit("motion", GRAVITY * 1e-3),
+    "ug ?g microg": Unit("motion", GRAVITY * 1e-6),
+    "gal": Unit("motion", 1e-2),
+    "mgal": Unit("motion", 1e-5),
+    "v volt volts count counts lsb -": Unit("raw"),
+    "mv": Unit("raw", 1e-3),
+    "n newton newtons pa rad rad/s2 deg ° deg/s °/s strain": Unit("other"),
+    "kn kpa": Unit("other", 1e3),
+    "mpa": Unit("other", 1e6),
+    "ue uε ustrain microstrain": Unit("other", 1e-6),
+    "°c ?c oc degc celsius °f ?f degf kelvin %rh hpa mbar dbm ut ?t rn ts": Unit("ambient"),
+    "% percent pct": Unit("ambient", 1e-2),
+    "s sec secs second seconds": Unit("time"),
+    "ms msec millis milliseconds": Unit("time", 1e-3),
+    "us ?s usec micros microseconds": Unit("time", 1e-6),
+    "ns nanos nanoseconds": Unit("time", 1e-9),
+    "min minutes": Unit("time", 60.0),
+    "hours": Unit("time", 3600.0),
+    "days": Unit("time", 86400.0),
+    "hz 1/s cps sps": Unit("frequency"),
+    "khz": Unit("frequency", 1e3),
+    "rad/s rad/sec": Unit("frequency", 1 / math.tau),
+    "rpm cpm": Unit("frequency", 1 / 60),
+}
+_UNITS = {length + per: Unit("motion", factor) for length, factor in _LENGTHS.items() for per in _PER_TIME} | {
+    spelling: unit for spellings, unit in _SPELLINGS.items() for spelling in spellings.split()
+}
+_SIGNS = str.maketrans({"\N{GREEK SMALL LETTER MU}": "u", "\N{MINUS SIGN}": "-", "\N{REPLACEMENT CHARACTER}": "?"})
+_BRACKETS = re.compile(r"(.*?\S)[\s_]*[(\[]([^()\[\]]+)[)\]]")
+_SUFFIX = re.compile(r"(.+?)(?:\s+in\s+|\s*[/,]\s*|[_ ]+)(\S+)")
+
+
+def find_unit(text: str) -> Unit | None:
+    """The unit spelled `text`, if it is a known one."""
+    return _UNITS.get(re.sub(r"[\s^*·()\[\]]", "", unicodedata.normalize("NFKC", text).lower().translate(_SIGNS)))
+
+
+def split_unit(heading: str) -> tuple[str, Unit | None]:
+    """The name and unit of a heading with its unit in brackets, such as `L1 (m/s²)`."""
+    match = _BRACKETS.fullmatch(heading)
+    unit = find_unit(match[2]) if match else None
+    return (match[1], unit) if match and unit else (heading, None)
+
+
+def split_suffix(heading: str) -> tuple[str, Unit | None]:
+    """The name and unit of a heading such as `time_ms`. The caller judges whether that ending can be a unit."""
+    for start in range(len(heading)):
+        match = _SUFFIX.fullmatch(heading, start)
+        if match and (unit := find_unit(match[2])):
+            return heading[: match.end(1)], unit
+    return heading, None
