@@ -11,15 +11,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from paraaf_keras.errors import InputError, require_extra
-from paraaf_keras.gateway import evidence
-from paraaf_keras.gateway.alarms import end_alarm, start_alarm
-from paraaf_keras.gateway.events import Alarm, Entry, seconds_since, timestamp
+from paraaf_keras.gateway.alarms import start_alarm
+from paraaf_keras.gateway.events import Entry, seconds_since, timestamp
 from paraaf_keras.gateway.inbox import Inbox, RecordFile, signature_of
 from paraaf_keras.gateway.judging import judge_file, unjudged
 from paraaf_keras.gateway.models import Models
+from paraaf_keras.gateway.rules import update_alarms
 from paraaf_keras.gateway.site import Site
 from paraaf_keras.gateway.store import KnownFile, Store, StoreError, sole_monitor
-from paraaf_keras.reports.history_state import DAMAGE_ALARMS
 
 if TYPE_CHECKING:
     from paraaf_keras.gateway.mqtt import Publisher
@@ -146,7 +145,8 @@ class _Monitor:
         with self._store.transaction():
             if grown:
                 self._store.withdraw(grown.id)
-            entry = replace(entry, alarms=[alarm.to_json() for alarm in self._update_alarms(entry)])
+            raised = update_alarms(self._store, entry, self._models.model.predictor if self._models.model else None)
+            entry = replace(entry, alarms=[alarm.to_json() for alarm in raised])
             self._store.add(entry)
             self._store.remember(file, digest, entry.id)
         if grown:
@@ -171,26 +171,6 @@ class _Monitor:
         entry = judge_file(file.path, file.name, self._site, self._models)
         self._store.set_note("attempt", None)
         return entry
-
-    def _update_alarms(self, entry: Entry) -> list[Alarm]:
-        """Clear the alarms that this record answers, and return those that it raises."""
-        store, model = self._store, self._models.model
-        is_open = {alarm.kind: alarm for alarm in store.open_alarms()}
-        if "silence" in is_open:
-            end_alarm(store, is_open["silence"], f"Records come again, from {entry.record}.")
-        if "cannot_tell" in is_open and entry.verdict != "cannot_tell":
-            end_alarm(store, is_open["cannot_tell"], f"Records can be judged again, from {entry.record}.")
-
-        found = []
-        if "beyond_range" not in is_open:
-            found.append(evidence.beyond_range(entry))
-            if "damage" not in is_open and not any(found):
-                recent = store.latest(evidence.LOOK_BACK, since_clearing=DAMAGE_ALARMS)
-                found.append(evidence.damage([*recent, entry], model.predictor if model else None))
-        if "cannot_tell" not in is_open:
-            recent = store.latest(evidence.UNCLEAR_IN_A_ROW, since_clearing=("cannot_tell",))
-            found.append(evidence.unclear([*recent, entry]))
-        return [start_alarm(store, each.kind, each.reason, each.findings, entry) for each in found if each]
 
     def _check_silence(self) -> None:
         """One alarm for each spell of silence. Timed on the monotonic clock, so setting the date raises none."""

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 Json = dict[str, Any]
 
-RECENT = 5  # a `damaged` record keeps the page amber until this many have followed
+RECENT = 2  # a `damaged` record keeps the page amber until this many have followed
 DAMAGE_ALARMS = ("beyond_range", "damage")
 ALARM_WORDS = {  # most urgent first
     "beyond_range": ("Alarm: large change in the structure", "Have an engineer inspect the structure at once."),

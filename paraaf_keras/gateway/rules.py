@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from paraaf_keras.gateway.events import AlarmKind, Entry, Json
+from paraaf_keras.gateway.alarms import end_alarm, start_alarm
+from paraaf_keras.gateway.events import Alarm, AlarmKind, Entry, Json
 from paraaf_keras.gateway.judging import modes_from_json
+from paraaf_keras.gateway.store import Store
+from paraaf_keras.reports.history_state import DAMAGE_ALARMS
 from paraaf_keras.runtime.predictor import Predictor
 from paraaf_keras.runtime.results import Prediction
 
@@ -23,21 +26,41 @@ class Evidence:
     findings: list[Json] = field(default_factory=list)
 
 
-def beyond_range(entry: Entry) -> Evidence | None:
+def update_alarms(store: Store, entry: Entry, predictor: Predictor | None) -> list[Alarm]:
+    """Clear the alarms that an entry about to be stored answers, and return those that it raises."""
+    is_open = {alarm.kind: alarm for alarm in store.open_alarms()}
+    if "silence" in is_open:
+        end_alarm(store, is_open["silence"], f"Records come again, from {entry.record}.")
+    if "cannot_tell" in is_open and entry.verdict != "cannot_tell":
+        end_alarm(store, is_open["cannot_tell"], f"Records can be judged again, from {entry.record}.")
+
+    found = []
+    if "beyond_range" not in is_open:
+        found.append(_beyond_range(entry))
+        if "damage" not in is_open and not any(found):
+            recent = store.latest(LOOK_BACK, since_clearing=DAMAGE_ALARMS)
+            found.append(_damage([*recent, entry], predictor))
+    if "cannot_tell" not in is_open:
+        recent = store.latest(UNCLEAR_IN_A_ROW, since_clearing=("cannot_tell",))
+        found.append(_unclear([*recent, entry]))
+    return [start_alarm(store, each.kind, each.reason, each.findings, entry) for each in found if each]
+
+
+def _beyond_range(entry: Entry) -> Evidence | None:
     """One record is enough when the structure has changed by more than the model was trained for."""
     if entry.prediction and entry.prediction["beyond_range"]:
         return Evidence("beyond_range", entry.prediction["reason"], entry.findings)
     return None
 
 
-def unclear(entries: Sequence[Entry]) -> Evidence | None:
+def _unclear(entries: Sequence[Entry]) -> Evidence | None:
     """The gateway has stopped being able to judge. `entries` are oldest first, here and below."""
     if [entry.verdict for entry in entries[-UNCLEAR_IN_A_ROW:]] == ["cannot_tell"] * UNCLEAR_IN_A_ROW:
         return Evidence("cannot_tell", f"{UNCLEAR_IN_A_ROW} records in a row gave no verdict. {entries[-1].reason}")
     return None
 
 
-def damage(entries: Sequence[Entry], predictor: Predictor | None) -> Evidence | None:
+def _damage(entries: Sequence[Entry], predictor: Predictor | None) -> Evidence | None:
     """Damage that persists: in single records, or in two successive pools of records at the same place."""
     return _persisting(entries, predictor) or (_pooled_twice(entries, predictor) if predictor else None)
 
