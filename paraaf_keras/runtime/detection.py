@@ -9,7 +9,7 @@ from paraaf_keras.runtime.results import Verdict
 
 @dataclass(frozen=True)
 class Change:
-    """How one resonance differs from health, beyond what the weather explains. Both changes are fractions."""
+    """How one resonance differs from its healthy mean, in fractions. The frequency's change includes the weather's."""
 
     frequency_hz: float  # when healthy
     frequency_change: float

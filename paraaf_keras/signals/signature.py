@@ -1,0 +1,112 @@
+"""What a record shows of known resonances: the frequency, height and shape of each, with their errors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from paraaf_keras.arrays import Flags, Floats
+from paraaf_keras.signals.fourier import Transform, power, transform
+from paraaf_keras.signals.peak_fit import Peak, fit_peak, fit_shape
+from paraaf_keras.signals.record import Record
+from paraaf_keras.signals.relief import CELL, Relief, overall_relief, relief, slide
+
+FREQUENCY, HEIGHT, SHAPE = 0, 1, slice(2, None)  # a signature's columns: log Hz, log power, an entry a channel
+UNKNOWN = 1e4  # the variance of what was not measured
+NEAR, FAR = 0.06, 0.4  # in log frequency: where a resonance is sought first, and where if it is not there
+STRONG = np.log(10)  # the contrast of a peak that cannot be overlooked
+
+
+@dataclass(frozen=True, eq=False)
+class Resonances:
+    """The peaks to follow, as they were in health. `shapes` are of unit length, after the channels' `gains`."""
+
+    axis: Floats  # Hz
+    template: Floats  # the overall contrast on that axis
+    gains: Floats  # (channels,): they even out the background levels
+    frequencies: Floats  # (resonances,) Hz
+    half_widths: Floats  # Hz
+    gaps: Floats  # Hz to the nearest other peak
+    shapes: Floats  # (resonances, channels)
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    """`values` (resonances, 2 + channels), with a covariance matrix for each resonance in `errors`."""
+
+    values: Floats
+    errors: Floats
+    found: Flags  # (resonances,)
+    half_widths: Floats  # (resonances,) Hz, NaN if not found
+    duration: float
+
+
+def measure(record: Record, resonances: Resonances, usable: Flags) -> Signature:
+    """Follow each resonance in the `usable` channels."""
+    spectra = transform(record, resonances.gains * usable)
+    spectra.lines[:] /= np.sqrt(np.mean(power(spectra.lines[:, ::16]), dtype=float)) + 1e-30
+    cells = slide(overall_relief(resonances.axis, spectra).contrast, resonances.template)
+    count, size = len(resonances.frequencies), 2 + len(usable)
+    values = np.column_stack([np.log(resonances.frequencies) + cells * CELL, np.zeros(count), resonances.shapes])
+    errors = np.tile(UNKNOWN * np.eye(size), (count, 1, 1))
+    half_widths, misfits = np.full(count, np.nan), np.full(count, np.nan)
+    columns = 2 + np.flatnonzero(usable)
+    for index, shape in enumerate(resonances.shapes * usable):
+        share = np.linalg.norm(shape)
+        if share < 0.1:  # it moves only the channels that are left out
+            continue
+        shape /= share
+        centre, height, height_error = _locate(spectra, resonances, index, shape, cells)
+        values[index, HEIGHT], errors[index, HEIGHT, HEIGHT] = height - 2 * np.log(share), height_error**2
+        if centre is None:
+            continue
+        reach = max(min(6 * resonances.half_widths[index], 0.5 * resonances.gaps[index]), 3 / spectra.duration)
+        peak = _frequency(spectra, shape, centre, reach)
+        if abs(peak.frequency - centre) > 0.6 * reach:
+            continue
+        own, covariance = _shape(spectra, shape, peak.frequency, reach, usable)
+        values[index, FREQUENCY] = np.log(peak.frequency)
+        errors[index, FREQUENCY, FREQUENCY] = peak.variance / peak.frequency**2
+        values[index, columns] = own * share
+        errors[index][np.ix_(columns, columns)] = covariance * share**2
+        half_widths[index], misfits[index] = peak.half_width, peak.misfit
+    found = ~np.isnan(half_widths)
+    if found.any():  # bursts of load leave fewer independent lines than a steady load does
+        errors[np.ix_(found, columns, columns)] *= max(np.median(misfits[found]), 1)
+    return Signature(values, errors, found, half_widths, record.duration)
+
+
+def _locate(
+    spectra: Transform, resonances: Resonances, index: int, shape: Floats, cells: int
+) -> tuple[float | None, float, float]:
+    """Where the motion in `shape` peaks (None if nowhere), its log power there, and that value's error."""
+    expected = resonances.frequencies[index] * np.exp(cells * CELL)
+    chosen = np.flatnonzero(np.abs(np.log(resonances.axis / expected)) < FAR)
+    axis = resonances.axis[chosen]
+    frequencies, lines = spectra.between(0.95 * axis[0], 1.05 * axis[-1])
+    land = relief(axis, frequencies, power(shape.astype(np.float32) @ lines), spectra.duration)
+    near = min(max(NEAR * expected, 2 / spectra.duration), 0.5 * resonances.gaps[index])
+    peak = _choose(land, np.abs(axis - expected) <= near, resonances.template.take(chosen - cells, mode="clip"))
+    cell = np.abs(axis - expected).argmin() if peak is None else peak
+    return None if peak is None else axis[peak], land.level[cell], land.error[cell]
+
+
+def _choose(land: Relief, near: Flags, healthy: Floats) -> int | None:
+    """The highest peak that is near, or else a strong one where health had none: gross damage moves them far."""
+    peaks = land.peaks()
+    new = (land.contrast[peaks] > STRONG + land.error[peaks]) & (healthy[peaks] < 0.2 * land.contrast[peaks])
+    return next((int(choice[0]) for choice in (peaks[near[peaks]], peaks[new]) if len(choice)), None)
+
+
+def _frequency(spectra: Transform, shape: Floats, centre: float, reach: float) -> Peak:
+    """The peak of the motion in the record's own shape, so that miswired channels do not move it."""
+    frequencies, lines = spectra.between(centre - reach, centre + reach)
+    middle = lines[:, len(frequencies) // 3 : -(len(frequencies) // 3)]
+    own = (middle @ (shape @ middle).conj()).real
+    return fit_peak(frequencies, power(own @ lines), centre, reach, spectra.duration)
+
+
+def _shape(spectra: Transform, shape: Floats, centre: float, reach: float, usable: Flags) -> tuple[Floats, Floats]:
+    frequencies, lines = spectra.between(centre - reach, centre + reach)
+    return fit_shape(
+        (frequencies - centre) / reach, lines[usable], shape[usable], 1 / (spectra.step * spectra.duration)
+    )

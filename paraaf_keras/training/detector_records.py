@@ -1,0 +1,68 @@
+"""Healthy records, checked once and kept on disk while a detector learns from them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from paraaf_keras.arrays import Flags
+from paraaf_keras.errors import InputError
+from paraaf_keras.modal.types import Fault
+from paraaf_keras.runtime.detection_input import conform, usable_channels
+from paraaf_keras.signals.checks import check_sensors
+from paraaf_keras.signals.record import Record
+
+MAX_RECORDS = 1000
+MAX_CHANNELS = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Healthy:
+    """A stored record, of which only the `columns` are learnt from."""
+
+    path: Path
+    name: str
+    rate: float
+    duration: float
+    stored: tuple[str, ...]
+    faults: tuple[Fault, ...]
+    columns: tuple[int, ...]
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return tuple(self.stored[column] for column in self.columns)
+
+    @property
+    def usable(self) -> Flags:
+        return usable_channels(self.channels, self.faults)
+
+    def load(self) -> Record:
+        return Record(np.load(self.path)[list(self.columns)].T, self.rate, self.channels, self.name)
+
+
+def store(records: Iterable[Record], folder: Path) -> list[Healthy]:
+    """Write each record into `folder` as it comes. Channels that are faulty in most records are left out."""
+    kept: list[Healthy] = []
+    for record in records:
+        if len(kept) == MAX_RECORDS:
+            raise InputError(f"more than the limit of {MAX_RECORDS} healthy records: choose some from every season")
+        if len(record.channels) > MAX_CHANNELS:
+            raise InputError(f"{record.name}: more than the limit of {MAX_CHANNELS} channels; choose with --channels")
+        first = kept[0] if kept else None
+        rate, channels = (first.rate, first.stored) if first else (record.rate, record.channels)
+        record = conform(record, rate, channels, f"the first record, {first.name}," if first else "")
+        faults, path = check_sensors(record), folder / f"{len(kept)}.npy"
+        np.save(path, np.ascontiguousarray(record.samples.T, np.float32))
+        kept.append(
+            Healthy(path, record.name, record.rate, record.duration, channels, faults, (*range(len(channels)),))
+        )
+    if not kept:
+        return kept
+    sound = np.mean([each.usable for each in kept], axis=0) >= 0.5
+    if not sound.any():
+        named = "; ".join(
+            f"{each.name}: {fault.channel} is {fault.fault}" for each in kept for fault in each.faults[:1]
+        )
+        raise InputError(f"every channel is faulty in most of the healthy records ({named[:200]}): mend the sensors")
+    return [replace(each, columns=tuple(np.flatnonzero(sound).tolist())) for each in kept]
