@@ -1,12 +1,14 @@
 """From the poles of many model orders to one candidate for each mode."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from paraaf_keras.arrays import Flags, Integers
-from paraaf_keras.signals.subspace import ORDERS, Poles
+from paraaf_keras.signals.subspace import Poles
+
+SAME_SHAPE = 0.8  # MAC
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +25,23 @@ class Candidate:
         """As a fraction of critical."""
         return -self.root.real / abs(self.root)
 
-    def repeats(self, other: "Candidate") -> bool:
-        """Whether the two have one peak and one shape between them."""
-        reach = abs(self.root.real) + abs(other.root.real) + 2 * (self.spread + other.spread)
-        return abs(self.root.imag - other.root.imag) < reach and abs(np.vdot(self.shape, other.shape)) ** 2 > 0.8
+    @property
+    def half_width(self) -> float:
+        """Half of the half-power bandwidth, in Hz."""
+        return abs(self.root.real)
+
+    def overlaps(self, other: "Candidate") -> bool:
+        """Whether the two peaks merge into one."""
+        reach = self.half_width + other.half_width + 2 * (self.spread + other.spread)
+        return abs(self.root.imag - other.root.imag) < reach
+
+    def repeats(self, others: Sequence["Candidate"]) -> bool:
+        """Whether it adds no shape to those under its peak: it is a twin of one, or the broad skirt of several."""
+        near = [other for other in others if self.overlaps(other)]
+        if any(abs(np.vdot(self.shape, other.shape)) ** 2 > SAME_SHAPE for other in near):
+            return True
+        sharper = np.array([other.shape for other in near if 2.5 * other.half_width < self.half_width]).T
+        return bool(sharper.size and np.linalg.norm(np.linalg.qr(sharper)[0].conj().T @ self.shape) ** 2 > SAME_SHAPE)
 
 
 def cluster(poles: Poles, eligible: Flags) -> Iterator[Candidate]:
@@ -42,8 +57,17 @@ def cluster(poles: Poles, eligible: Flags) -> Iterator[Candidate]:
         members = starts + [part.argmax() for part in np.split(closeness[seed], starts[1:])]
         members = members[closeness[seed, members] > 0]
         closeness[members] = closeness[:, members] = 0
-        if len(members) >= ORDERS / 2:
+        if len(members) >= max(len(starts) / 2, 3):
             weights = poles.spreads[members] ** -2
             shape = (weights * overlaps[members, seed]) @ shapes[members]
             root = complex(np.average(poles.roots[members], weights=weights))
             yield Candidate(root, float(weights.mean() ** -0.5), shape / np.linalg.norm(shape), members)
+
+
+def distinct(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """The most certain of each set of repeats, since bands overlap. In ascending order."""
+    kept: list[Candidate] = []
+    for candidate in sorted(candidates, key=lambda candidate: candidate.spread):
+        if not candidate.repeats(kept):
+            kept.append(candidate)
+    return sorted(kept, key=lambda candidate: abs(candidate.root))

@@ -13,15 +13,15 @@ from paraaf_keras.errors import InputError
 from paraaf_keras.modal.files import write_modes
 from paraaf_keras.modal.types import Fault, Modes, nearest_real
 from paraaf_keras.signals.checks import check_sensors
-from paraaf_keras.signals.clustering import Candidate, cluster
-from paraaf_keras.signals.peaks import is_hum, prominence, shape_spread
+from paraaf_keras.signals.clustering import Candidate, cluster, distinct
+from paraaf_keras.signals.peaks import at_usual_amplitude, is_hum, is_sideband, prominence, shape_spread
 from paraaf_keras.signals.record import Record
 from paraaf_keras.signals.spectra import Spectrum, transform
 from paraaf_keras.signals.subspace import find_poles
 
 FEWEST_SAMPLES = 256
 MAX_CHANNELS = 256
-MAX_DAMPING = 0.15
+MAX_DAMPING = 0.2  # for a pole that stands alone; broad poles that lean on each other only model the background
 
 
 class Pole(NamedTuple):
@@ -47,6 +47,7 @@ class Identification:
     faults: tuple[Fault, ...]
     hum: tuple[float, ...]  # Hz: steady tones, which are not among the modes
     poles: tuple[Pole, ...]
+    gaps: float = 0.0  # seconds that the sound channels lack
 
     @property
     def reason(self) -> str:
@@ -59,6 +60,7 @@ class Identification:
         else:
             parts = [f"{count} mode{'s' * (count > 1)}"]
         parts += [f"channel {fault.channel} is {fault.fault} and was left out" for fault in self.faults]
+        parts += [f"{self.gaps:.3g} s of gaps were passed over"] * (self.gaps > 0)
         parts += [f"the steady tone at {frequency:.4g} Hz was taken for hum" for frequency in self.hum]
         return "; ".join(parts)
 
@@ -76,7 +78,13 @@ class Identification:
             for mode, shape in enumerate(self.modes.shapes.tolist())
         ]
         faults = [vars(fault) for fault in self.faults]
-        return {"record": self.record, "modes": modes, "faults": faults, "hum_hz": list(self.hum), "reason": self.reason}
+        return {
+            "record": self.record,
+            "modes": modes,
+            "faults": faults,
+            "hum_hz": list(self.hum),
+            "reason": self.reason,
+        }
 
 
 def identify(record: Record) -> Identification:
@@ -84,7 +92,7 @@ def identify(record: Record) -> Identification:
     _validate(record)
     with threadpool_limits(1, "blas"):  # the matrices are small: threads only get in each other's way
         faults = check_sensors(record)
-        columns = sound_columns(record, faults)
+        columns = _sound_columns(record, faults)
         if not columns:
             nothing = np.empty(0)
             modes = Modes(nothing, sensors=record.channels, case=record.name, damping=nothing)
@@ -100,7 +108,8 @@ def identify(record: Record) -> Identification:
     modes = Modes(frequencies, shapes, record.channels, record.name, np.array([mode.damping for mode in found]))
     spreads = np.array([mode.spread for mode in found])
     tones = tuple(tone.root.imag for tone in hum)
-    return Identification(record.name, modes, spreads, spreads / frequencies, shape_sd, faults, tones, tuple(poles))
+    gaps = record.duration - spectrum.duration
+    return Identification(record.name, modes, spreads, spreads / frequencies, shape_sd, faults, tones, poles, gaps)
 
 
 def write_identifications(path: str | Path, results: Sequence[Identification]) -> None:
@@ -108,8 +117,15 @@ def write_identifications(path: str | Path, results: Sequence[Identification]) -
     write_modes(path, [result.modes for result in results], [result.spreads for result in results])
 
 
-def sound_columns(record: Record, faults: Sequence[Fault]) -> list[int]:
-    """Where the channels without a fault are."""
+def singular_values(record: Record, result: Identification) -> tuple[Floats, Floats]:
+    """Frequencies up to a little past all that was found, and the spectral matrix's largest singular values at each."""
+    if not (columns := _sound_columns(record, result.faults)):
+        return np.empty(0), np.empty((0, 0))
+    top = 1.25 * max([*result.modes.frequencies, *result.hum], default=record.rate)
+    return transform(record, columns).singular_values(top)
+
+
+def _sound_columns(record: Record, faults: Sequence[Fault]) -> list[int]:
     faulty = {fault.channel for fault in faults}
     return [column for column, name in enumerate(record.channels) if name not in faulty]
 
@@ -130,28 +146,32 @@ def _validate(record: Record) -> None:
         )
 
 
-def _search(spectrum: Spectrum) -> tuple[list[Candidate], list[Candidate], list[Pole]]:
+def _search(spectrum: Spectrum) -> tuple[list[Candidate], list[Candidate], tuple[Pole, ...]]:
     """The modes, the hum, and every pole with its fate."""
-    kept: dict[str, list[Candidate]] = {"mode": [], "hum": []}
-    diagram = []
+    tones, resonances, judged = [], [], []
     for band in spectrum.bands():
         if (poles := find_poles(spectrum, band)) is None:
             continue
         fates = np.full(len(poles.roots), "unstable", object)
-        fates[-poles.roots.real > MAX_DAMPING * np.abs(poles.roots)] = "overdamped"
+        fates[-poles.roots.real * poles.conditions > MAX_DAMPING * np.abs(poles.roots)] = "overdamped"
         fates[poles.strengths < 1] = "noise"
+        judged.append((poles, fates))
         for candidate in cluster(poles, fates == "unstable"):
-            fate = "hum" if is_hum(spectrum, candidate) else "mode" if prominence(spectrum, candidate) > 1 else "no peak"
-            fates[candidate.members] = fate
-            kept.get(fate, []).append(candidate)
-        diagram += map(Pole, np.abs(poles.roots).tolist(), poles.orders.tolist(), fates)
-    return _distinct(kept["mode"]), _distinct(kept["hum"]), diagram
+            if is_hum(spectrum, candidate):
+                fates[candidate.members] = "hum"
+                tones.append(candidate)
+            elif (height := prominence(spectrum, candidate)) < 1:
+                fates[candidate.members] = "no peak"
+            else:
+                resonances.append((candidate, height, fates))
 
-
-def _distinct(candidates: list[Candidate]) -> list[Candidate]:
-    """The most certain of each set of repeats, since bands overlap. In ascending order."""
-    kept: list[Candidate] = []
-    for candidate in sorted(candidates, key=lambda candidate: candidate.spread):
-        if not any(map(candidate.repeats, kept)):
-            kept.append(candidate)
-    return sorted(kept, key=lambda candidate: abs(candidate.root))
+    modes = distinct([found for found, height, _ in resonances if not is_sideband(found, height, tones)])
+    for candidate, _, fates in resonances:
+        is_kept = any(candidate.overlaps(mode) and candidate.half_width < 2 * mode.half_width for mode in modes)
+        fates[candidate.members] = "mode" if is_kept else "repeat"
+    diagram = [
+        Pole(*point)
+        for poles, fates in judged
+        for point in zip(np.abs(poles.roots).tolist(), poles.orders.tolist(), fates, strict=True)
+    ]
+    return [at_usual_amplitude(spectrum, mode, modes) for mode in modes], distinct(tones), tuple(diagram)

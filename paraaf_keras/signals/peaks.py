@@ -1,5 +1,8 @@
 """What the spectrum itself says about a candidate mode."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from paraaf_keras.arrays import Floats
@@ -21,7 +24,7 @@ def prominence(spectrum: Spectrum, candidate: Candidate) -> float:
     zones = list(zip(FLANKS, FLANKS[1:], strict=False))
     valley = max(min(level(-far, -near) for near, far in zones), min(level(near, far) for near, far in zones))
     count = len(_around(spectrum, candidate, -1, 1))
-    return level(-1, 1) / (valley * 1.5 * np.exp(3 / np.sqrt(count)) + 1e-30)
+    return level(-1, 1) / (valley * 2 * np.exp(3.5 / np.sqrt(count)) + 1e-30)
 
 
 def is_hum(spectrum: Spectrum, candidate: Candidate) -> bool:
@@ -34,6 +37,34 @@ def is_hum(spectrum: Spectrum, candidate: Candidate) -> bool:
     envelope = np.abs(np.fft.ifft(lines, 4 * len(lines)))
     low, high = np.quantile(envelope, [0.2, 0.9])
     return bool(high < 1.4 * low)
+
+
+def is_sideband(candidate: Candidate, height: float, tones: Sequence[Candidate]) -> bool:
+    """A machine whose speed wanders leaves, beside its tone, narrow or faint poles of the same shape."""
+    return candidate.repeats([tone for tone in tones if height < 4 or candidate.half_width < 5 * tone.half_width])
+
+
+def at_usual_amplitude(spectrum: Spectrum, mode: Candidate, modes: Sequence[Candidate]) -> Candidate:
+    """The mode, with the frequency of its ordinary motion if a few hard blows pulled the fit away from it.
+
+    Real structures soften as they swing further, and correlations weigh each moment by its squared amplitude. The
+    median rate of the mode's phase, weighted by amplitude up to its RMS, is not ruled by the loudest seconds.
+    """
+    reach = 6 * _half_width(spectrum, mode) * spectrum.step
+    if spectrum.unevenness < 2 or sum(abs(other.root.imag - mode.root.imag) < 1.5 * reach for other in modes) > 1:
+        return mode
+    lines = _around(spectrum, mode, -6, 6, most=len(spectrum.lines)) @ _beam(spectrum, mode)
+    motion = np.fft.ifft(lines, 4 * len(lines))
+    turns = motion[1:] * motion[:-1].conj()
+    amplitude = np.sqrt(np.abs(turns))
+    rms = np.sqrt(np.mean(amplitude**2))
+    if rms < 1.4 * amplitude.mean():  # 1.13 for steady random motion
+        return mode
+    turn = np.quantile(np.angle(turns), 0.5, weights=np.minimum(amplitude, rms), method="inverted_cdf")
+    shift = (_line(spectrum, mode, -6) + turn / (2 * np.pi) * len(motion)) * spectrum.step - mode.root.imag
+    if abs(shift) < max(3 * mode.spread, 0.15 * mode.half_width):
+        return mode
+    return replace(mode, root=mode.root + 1j * shift, spread=float(np.hypot(mode.spread, shift / 2)))
 
 
 def shape_spread(spectrum: Spectrum, candidate: Candidate) -> float:
@@ -51,10 +82,14 @@ def _half_width(spectrum: Spectrum, candidate: Candidate) -> float:
     return max(-candidate.root.real / spectrum.step, 1.5)
 
 
+def _line(spectrum: Spectrum, candidate: Candidate, distance: float) -> int:
+    line = int(candidate.root.imag / spectrum.step + distance * _half_width(spectrum, candidate)) + 1
+    return min(max(line, 1), len(spectrum.lines))
+
+
 def _around(spectrum: Spectrum, candidate: Candidate, start: float, stop: float, most: int = 400) -> np.ndarray:
     """Up to `most` lines between two distances from the peak, in half-bandwidths."""
-    middle, width = candidate.root.imag / spectrum.step, _half_width(spectrum, candidate)
-    first, last = (min(max(int(middle + side * width) + 1, 1), len(spectrum.lines)) for side in (start, stop))
+    first, last = _line(spectrum, candidate, start), _line(spectrum, candidate, stop)
     return spectrum.lines[first : last : (last - first) // most + 1]
 
 

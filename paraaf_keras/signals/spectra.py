@@ -10,7 +10,7 @@ from paraaf_keras.signals.record import Record
 
 BAND_RATIO = 2.5  # between the upper edges of neighbouring bands
 BAND_FLOOR = 0.2  # a band's lower edge, as a share of its upper one
-FEWEST_LINES = 100  # in a band
+FEWEST_LINES = 64  # in a band
 BINS = 2048  # at most, for a band's cross-spectra
 
 
@@ -22,6 +22,7 @@ class Spectrum:
     step: float
     scales: Floats
     duration: float  # seconds of data, gaps left out
+    unevenness: float  # 1 if the motion is equally strong throughout, n if it all falls in 1/n of the time
 
     def bands(self) -> Iterator[range]:
         """Overlapping ranges of lines from the Nyquist frequency down. Each is analysed at its own, lower rate."""
@@ -32,22 +33,31 @@ class Spectrum:
             yield range(2 if last else int(BAND_FLOOR * top), top)
             top = lower
 
-    def cross_spectra(self, band: range, bins: int) -> tuple[Floats, np.ndarray]:
-        """The middle line (bins,) and summed cross-spectral matrix (bins, channels, channels) of equal parts of `band`."""
+    def cross_spectra(self, band: range, bins: int) -> Iterator[tuple[Floats, np.ndarray]]:
+        """Equal parts of `band`, a few at a time: their middle lines, and their (parts, channels, channels) sums."""
         width = -(-len(band) // bins)
-        count = len(band) // width
-        parts = self.lines[band.start : band.start + count * width].reshape(count, width, -1)
-        matrices = np.empty((count, parts.shape[2], parts.shape[2]), complex)
-        for first in range(0, count, 64):
+        parts = self.lines[band.start : band.stop - len(band) % width].reshape(len(band) // width, width, -1)
+        middles = band.start + width * np.arange(len(parts)) + (width - 1) / 2
+        for first in range(0, len(parts), 64):
             some = parts[first : first + 64].astype(complex)
-            np.matmul(some.transpose(0, 2, 1), some.conj(), out=matrices[first : first + 64])
-        return band.start + width * np.arange(count) + (width - 1) / 2, matrices
+            yield middles[first : first + 64], some.transpose(0, 2, 1) @ some.conj()
 
     def correlations(self, band: range, lags: int) -> Floats:
-        """E[y(k + lag) y(k)ᵀ] (lags, channels, channels) of `band`, moved down to 0 Hz and sampled at twice its width."""
-        middles, matrices = self.cross_spectra(band, BINS)
-        phases = np.outer(np.arange(lags), np.pi * (middles - band.start + 0.5) / len(band))
-        return np.tensordot(np.cos(phases), matrices.real, 1) - np.tensordot(np.sin(phases), matrices.imag, 1)
+        """E[y(k + lag) y(k)ᵀ] (lags, channels, channels) of `band`, moved to 0 Hz and sampled at twice its width."""
+        total = np.zeros((lags, len(self.scales), len(self.scales)))
+        for middles, matrices in self.cross_spectra(band, BINS):
+            phases = np.outer(np.arange(lags), np.pi * (middles - band.start + 0.5) / len(band))
+            total += np.tensordot(np.cos(phases), matrices.real, 1) - np.tensordot(np.sin(phases), matrices.imag, 1)
+        return total
+
+    def singular_values(self, top: float, count: int = 3) -> tuple[Floats, Floats]:
+        """Frequencies up to `top` Hz, and the largest singular values (frequencies, count) of the spectral matrix."""
+        band = range(1, min(int(top / self.step) + 8, len(self.lines)))
+        parts = [
+            (middles * self.step, np.linalg.eigvalsh(matrices)[:, : -count - 1 : -1])
+            for middles, matrices in self.cross_spectra(band, min(800, len(band) // (count + 1)))
+        ]
+        return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
 
 
 def transform(record: Record, columns: Sequence[int]) -> Spectrum:
@@ -57,6 +67,8 @@ def transform(record: Record, columns: Sequence[int]) -> Spectrum:
     padded = -(-length // grain) * grain  # has only small prime factors, so the transform is quick
     lines = np.empty((padded // 2 + 1, len(columns)), np.complex64)
     scales, present = np.empty(len(columns)), 0
+    periods = np.linspace(0, length - 1, min(length // 64, 128), endpoint=False).astype(int)
+    power = np.full(len(periods), 1e-30)
     ramp = np.linspace(-1, 1, length)
     for place, column in enumerate(columns):
         values = record.samples[:, column].astype(float)
@@ -69,5 +81,6 @@ def transform(record: Record, columns: Sequence[int]) -> Spectrum:
         values[gaps] = 0
         scales[place] = np.sqrt(values @ values / known) or 1.0
         lines[:, place] = np.fft.rfft(values, padded) / (scales[place] * np.sqrt(known))
+        power += np.add.reduceat(np.diff(values) ** 2, periods) / scales[place] ** 2
         present = max(present, known)
-    return Spectrum(lines, record.rate / padded, scales, present / record.rate)
+    return Spectrum(lines, record.rate / padded, scales, present / record.rate, np.mean(power**2) / power.mean() ** 2)
