@@ -1,20 +1,69 @@
 """An acceleration record."""
 
+import math
+from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
+
 from paraaf_keras.arrays import Floats
+from paraaf_keras.errors import InputError
+
+MAX_CHANNELS = 1024
+MAX_VALUES = 2_000_000_000  # samples x channels: over a day of 64 channels at 200 Hz
 
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """Evenly spaced `samples` (time, channels) at `rate` Hz: SI units where the file stated any, NaN in gaps."""
+    """Evenly spaced `samples` (time, channels) at `rate` Hz: SI units where the file stated any, NaN in gaps.
+
+    Samples in float32 stay so, and all others become float64.
+    """
 
     samples: Floats
     rate: float
     channels: tuple[str, ...]
     name: str = "record"
 
+    def __post_init__(self) -> None:
+        samples = np.asarray(self.samples)
+        if samples.dtype.kind not in "fiu" or samples.shape[1:] != (len(self.channels),) or not samples.size:
+            raise InputError(
+                f"{self.name}: expected real samples (time, {len(self.channels)} channels), "
+                f"got {samples.dtype} {samples.shape}"
+            )
+        check_size(self.name, *samples.shape)
+        check_rate(self.name, self.rate)
+        for channel, count in Counter(self.channels).items():
+            if count > 1:
+                raise InputError(f"{self.name}: {count} channels are called {channel!r}; give each its own name")
+        object.__setattr__(self, "samples", as_floats(samples))
+        object.__setattr__(self, "rate", float(self.rate))
+        object.__setattr__(self, "channels", tuple(map(str, self.channels)))
+
     @property
     def duration(self) -> float:
         """Length in seconds."""
         return len(self.samples) / self.rate
+
+
+def as_floats(values: np.ndarray) -> Floats:
+    """`values` in float32 if they are so already, else in float64."""
+    return values if values.dtype == np.float32 else values.astype(float, copy=False)
+
+
+def check_size(source: object, samples: int, channels: int) -> None:
+    """Refuse a record past the limits."""
+    if channels > MAX_CHANNELS:
+        raise InputError(
+            f"{source} has {channels:,} channels, over the limit of {MAX_CHANNELS:,}: "
+            "it needs one row a sample and one column a channel"
+        )
+    if samples * channels > MAX_VALUES:
+        raise InputError(f"{source} has over {MAX_VALUES:,} values (samples x channels): split it into shorter records")
+
+
+def check_rate(source: object, rate: float) -> None:
+    """Refuse what cannot be a sampling rate."""
+    if not 0 < rate < math.inf:
+        raise InputError(f"{source}: the sampling rate must be a positive number in Hz, got {rate}")

@@ -70,7 +70,9 @@ def _read_lines(file: TextIO, path: Path) -> str:
     text = file.read(BLOCK_CHARACTERS)
     rest = file.readline(MAX_LINE_CHARACTERS)
     if len(rest) == MAX_LINE_CHARACTERS:
-        raise InputError(f"{path} has a line of over {MAX_LINE_CHARACTERS:,} characters: put each sample on its own row")
+        raise InputError(
+            f"{path} has a line of over {MAX_LINE_CHARACTERS:,} characters: put each sample on its own row"
+        )
     text += rest
     for _ in range(20):  # a quoted cell may hold line breaks
         if '"' not in text or text.count('"') % 2 == 0:

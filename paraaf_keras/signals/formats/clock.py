@@ -1,0 +1,106 @@
+"""From a column of times to evenly spaced samples."""
+
+from pathlib import Path
+
+import numpy as np
+
+from paraaf_keras.arrays import Floats, Integers
+from paraaf_keras.errors import InputError
+from paraaf_keras.signals.formats.recording import check_coverage
+from paraaf_keras.signals.record import check_size
+
+EVEN = 0.05  # times within this part of a step of an even grid are on it
+LONGEST_BRIDGE = 3.5  # uneven samples more steps apart than this have a gap between them
+_ROWS_AT_ONCE = 1 << 15
+
+
+def space_evenly(times: Floats, samples: Floats, path: Path) -> tuple[Floats, float | None, float]:
+    """Even samples with NaN in gaps, their step in the unit of `times`, and the relative error that it may have.
+
+    Samples stay untouched where the times are even but for rounding and gaps. Otherwise they are interpolated.
+    The step is None if so many samples share each time, and so irregularly, that the times tell nothing.
+    """
+    if not np.isfinite(times).all():
+        row = np.argmin(np.isfinite(times)) + 1
+        raise InputError(f"{path}: sample {row} has no time; fill it in or remove the row")
+    if times[-1] < times[0] and (np.diff(times) <= 0).all():
+        times, samples = times[::-1], samples[::-1]
+    steps = np.diff(times)
+    if (steps < 0).any():
+        row = int(np.argmax(steps < 0)) + 1
+        raise InputError(
+            f"{path}: time runs backwards at sample {row + 1}, from {times[row - 1]:.15g} to {times[row]:.15g}; "
+            "sort the rows by time, or save each recording as a file of its own"
+        )
+    if not steps.any():
+        return samples, None, 0.0
+    times = times - times[0]
+
+    if (steps == 0).mean() > 0.01:
+        if fit := _fit_coarse(times, steps):
+            return samples, *fit
+        if (steps == 0).mean() > 0.6:
+            return samples, None, 0.0
+    if not steps.all():
+        is_new = np.append(True, steps > 0)
+        times, samples, steps = times[is_new], samples[is_new], steps[steps > 0]
+    if fit := _fit_even(np.arange(len(times)), times, steps):
+        return samples, *fit
+
+    usual = np.percentile(steps, 50, method="lower")
+    check_coverage(path, len(times), times[-1] / steps[steps <= LONGEST_BRIDGE * usual].mean())
+    plain = steps[steps < 1.5 * usual]
+    slots = np.append(0, np.cumsum(np.rint(steps / plain.mean()).astype(int)))
+    if np.diff(slots).all() and (fit := _fit_even(slots, times, plain)):
+        check_size(path, slots[-1] + 1, samples.shape[1])
+        filled = np.full((slots[-1] + 1, samples.shape[1]), np.nan, samples.dtype)
+        filled[slots] = samples
+        return filled, *fit
+    step = float(steps[steps <= LONGEST_BRIDGE * usual].mean())
+    return _interpolate(times, samples, step), step, 0.0
+
+
+def _fit_line(slots: Integers, times: Floats) -> tuple[float, float]:
+    """The least-squares step, and the furthest that a time lies from that line."""
+    centred, residuals = slots - slots.mean(), times - times.mean()
+    step = float(centred @ residuals / (centred @ centred))
+    centred *= step
+    residuals -= centred
+    return step, float(np.ptp(residuals)) / 2
+
+
+def _fit_even(slots: Integers, times: Floats, plain_steps: Floats) -> tuple[float, float] | None:
+    """The step and its relative error, if the times are those of even `slots`, perhaps rounded to some decimal."""
+    step, error = _fit_line(slots, times)
+    spread = np.ptp(plain_steps)
+    is_rounded = spread > 0 and abs(np.log10(spread) - np.round(np.log10(spread))) < 0.01
+    return (step, 2 * error / times[-1]) if error <= max(EVEN * step, 0.55 * spread * is_rounded) else None
+
+
+def _fit_coarse(times: Floats, steps: Floats) -> tuple[float, float] | None:
+    """The same for stamps that several samples share, from the samples at which the clock ticks."""
+    ticks = np.flatnonzero(steps) + 1
+    if len(ticks) < 2:
+        return None
+    step, error = _fit_line(ticks, times[ticks])
+    tolerance = max(step, min(float(np.median(steps[ticks - 1])) / 4, 5 * step))
+    return (step, 2 * error / times[-1]) if error <= tolerance else None
+
+
+def _interpolate(times: Floats, samples: Floats, step: float) -> Floats:
+    """Linear interpolation. It treats all channels alike, so frequencies and shapes are kept."""
+    even = np.empty((int(times[-1] / step + 1e-6) + 1, samples.shape[1]), samples.dtype)
+    for start in range(0, len(even), _ROWS_AT_ONCE):
+        rows = even[start : start + _ROWS_AT_ONCE]
+        grid = (start + np.arange(len(rows))) * step
+        before = np.minimum(np.searchsorted(times, grid, side="right"), len(times) - 1) - 1
+        span = times[before + 1] - times[before]
+        weight = np.where(span <= LONGEST_BRIDGE * step, (grid - times[before]) / span, np.nan)
+        rows[:] = samples[before] + weight[:, None] * (samples[before + 1] - samples[before])
+    return even
+
+
+def simplest_rate(rate: float, error: float) -> float:
+    """The rate with the fewest decimals within a relative `error` of `rate`: 256 Hz, and not 255.9999."""
+    rounded = (round(rate, decimals) for decimals in range(10))
+    return next((simple for simple in rounded if abs(simple - rate) <= rate * min(error + 1e-9, 1e-3)), rate)
