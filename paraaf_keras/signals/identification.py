@@ -60,7 +60,8 @@ class Identification:
         else:
             parts = [f"{count} mode{'s' * (count > 1)}"]
         parts += [f"channel {fault.channel} is {fault.fault} and was left out" for fault in self.faults]
-        parts += [f"{self.gaps:.3g} s of gaps were passed over"] * (self.gaps > 0)
+        if self.gaps:
+            parts.append(f"{self.gaps:.3g} s of gaps were passed over")
         parts += [f"the steady tone at {frequency:.4g} Hz was taken for hum" for frequency in self.hum]
         return "; ".join(parts)
 
