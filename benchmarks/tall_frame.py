@@ -1,4 +1,4 @@
-"""Write the structure file of a 30-storey, 5-bay steel frame of 990 elements: `python benchmarks/tall_frame.py FILE`."""
+"""Write the file of a 30-storey, 5-bay steel frame of 990 elements: `python benchmarks/tall_frame.py FILE`."""
 
 import sys
 from pathlib import Path

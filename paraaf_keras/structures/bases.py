@@ -13,7 +13,7 @@ SNAPSHOTS = 1_000  # damaged modes that a basis is distilled from
 
 
 def snapshot_basis(structure: Structure, intact: Floats, metric: sparse.sparray) -> Floats:
-    """(dofs, size), orthonormal in `metric`: the `intact` modes, then what damaged modes add to them, the most first."""
+    """(dofs, size), orthonormal in `metric`: the `intact` modes, then what damaged modes add, the most first."""
 
     def gram(vectors: Floats) -> Floats:
         return vectors.T @ (metric @ vectors)

@@ -40,7 +40,8 @@ def eigenpairs(structure: Structure, scale: Floats | None, count: int) -> tuple[
         start = np.random.default_rng(0).standard_normal(dofs)
         vectors = eigsh(stiffness, total, mass, sigma=0, OPinv=inverse, v0=start, ncv=min(available, 2 * total + 15))[1]
     vectors /= np.sqrt(np.sum(vectors * (mass @ vectors), axis=0))
-    vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(total)])
+    first_peak = np.argmax(np.abs(vectors) > 0.99 * np.abs(vectors).max(axis=0), axis=0)
+    vectors *= np.sign(vectors[first_peak, np.arange(total)])
     # Energy summed row by row keeps the digits that the assembled matrix of a fine mesh cancels.
     eigenvalues = structure.row_scale(scale) @ ((structure.strains @ vectors) * (structure.stresses @ vectors))
     order = np.argsort(eigenvalues)
@@ -62,7 +63,9 @@ def definite_stiffness(structure: Structure, scale: Floats | None = None) -> spa
 
 def factorise(matrix: sparse.csc_array, ordering: str = "MMD_AT_PLUS_A") -> SuperLU:
     """Sparse factors of a symmetric positive definite matrix, which needs no pivoting."""
-    return splu(matrix, permc_spec=ordering, diag_pivot_thresh=0, relax=3, panel_size=3, options={"SymmetricMode": True})
+    return splu(
+        matrix, permc_spec=ordering, diag_pivot_thresh=0, relax=3, panel_size=3, options={"SymmetricMode": True}
+    )
 
 
 def hertz(eigenvalues: Floats) -> Floats:

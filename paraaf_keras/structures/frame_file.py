@@ -1,6 +1,6 @@
 """The keys of a frame, beam or truss file."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -16,6 +16,7 @@ from paraaf_keras.structures.schema import (
 )
 
 AXES = ("x", "y", "rz")
+AXIS_NAMES = {"horizontal": "x", "vertical": "y", "rotation": "rz", "ux": "x", "uy": "y"}
 HELD_BY = {"fixed": AXES, "pinned": ("x", "y"), "roller": ("y",), "spring": ()}
 
 
@@ -27,11 +28,11 @@ def as_point(value: Any) -> Any:
 Coordinate = Annotated[float, Field(ge=-1e8, le=1e8)]
 At = Annotated[tuple[Coordinate, Coordinate], BeforeValidator(as_point)]
 NotNegative = Annotated[float, Field(ge=0)]
-Axis = Annotated[Literal["x", "y", "rz"], word(horizontal="x", vertical="y", rotation="rz", ux="x", uy="y")]
+Axis = Annotated[Literal["x", "y", "rz"], word(**AXIS_NAMES)]
 
 
 class Section(Table):
-    synonyms = {"e": "youngs_modulus", "a": "area", "i": "inertia", "rho": "density", "height": "depth"}
+    synonyms: ClassVar = {"e": "youngs_modulus", "a": "area", "i": "inertia", "rho": "density", "height": "depth"}
     youngs_modulus: Positive
     density: NotNegative
     width: Positive | None = None
@@ -54,7 +55,7 @@ class Section(Table):
 
 
 class Member(Table):
-    synonyms = {"start": "from", "end": "to", "kind": "type", "hinges": "pinned", "ends": "pinned"}
+    synonyms: ClassVar = {"start": "from", "end": "to", "kind": "type", "hinges": "pinned", "ends": "pinned"}
     name: Name | None = None
     start: At = Field(alias="from")
     end: At = Field(alias="to")
@@ -74,7 +75,7 @@ class Springs(Table):
 
 
 class Support(Table):
-    synonyms = {"kind": "type", "fix": "fixed", "spring": "springs"}
+    synonyms: ClassVar = {"kind": "type", "fix": "fixed", "spring": "springs"}
     at: At
     type: (
         Annotated[Literal["fixed", "pinned", "roller", "spring"], word(clamped="fixed", pin="pinned", springs="spring")]
@@ -108,15 +109,15 @@ class Mass(Table):
 class Sensor(Table):
     name: Name
     at: At
-    direction: Axis
+    direction: Annotated[Literal["x", "y", "rz", "-x", "-y"], word(**AXIS_NAMES, **{"+x": "x", "+y": "y"})]
 
 
 class FrameFile(StructureFile):
     members: Annotated[list[Member], Field(min_length=1, max_length=MAX_ELEMENTS)]
     sections: dict[str, Section]
-    supports: list[Support] = []
-    masses: list[Mass] = []
-    sensors: Annotated[list[Sensor], Field(max_length=MAX_SENSORS)] = []
+    supports: tuple[Support, ...] = ()
+    masses: tuple[Mass, ...] = ()
+    sensors: Annotated[tuple[Sensor, ...], Field(max_length=MAX_SENSORS)] = ()
 
     @model_validator(mode="after")
     def members_can_be_built(self) -> Self:

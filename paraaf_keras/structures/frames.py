@@ -125,5 +125,6 @@ def sensors(file: FrameFile, mesh: Mesh, numbering: Numbering) -> tuple[Placemen
 
 
 def placement(name: str, node: int, direction: str, mesh: Mesh, numbering: Numbering) -> Placement:
-    dof, point = int(numbering.nodes[node, AXES.index(direction)]), mesh.point(node)
-    return Placement(name, {dof: 1.0}, f'at = {written(point)}, direction = "{direction}"', point, direction)
+    axis, point = direction.lstrip("-"), mesh.point(node)
+    weights = {int(numbering.nodes[node, AXES.index(axis)]): 1.0 if axis == direction else -1.0}
+    return Placement(name, weights, f'at = {written(point)}, direction = "{direction}"', point, axis)

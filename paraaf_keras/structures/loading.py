@@ -16,8 +16,8 @@ from paraaf_keras.structures.model import NoiseLevels, Structure
 from paraaf_keras.structures.schema import FORMAT_VERSION, StructureFile, describe
 from paraaf_keras.structures.shear import ShearFile, build_shear
 from paraaf_keras.structures.stability import check_stable
+from paraaf_keras.structures.starters import TEMPLATES
 
-TEMPLATES = Path(__file__).with_name("templates")
 BUILT_IN = ("frame7", "frame7-mixed")
 MAX_FILE_BYTES = 5_000_000
 RESERVED_NAMES = ("case", "mode", "frequency_hz", "damping")  # the other columns of a modes file
@@ -52,7 +52,7 @@ def build_structure(table: dict[str, Any], path: Path) -> Structure:
     elif "storeys" in keys:
         structure = build_shear(file := ShearFile.model_validate(table))
     elif "groups" in keys:
-        structure = build_matrices(file := MatricesFile.model_validate(table), path.parent)
+        structure = build_matrices(file := MatricesFile.model_validate(table, context=path.parent))
     else:
         raise InputError(
             "expected `members` (a frame, beam or truss), `storeys` (a shear building) or `groups` (matrices) "
@@ -75,6 +75,8 @@ def build_structure(table: dict[str, Any], path: Path) -> Structure:
 def check_sensor_names(names: tuple[str, ...]) -> None:
     for name, count in Counter(name.casefold() for name in names).items():
         if count > 1:
-            raise InputError(f"sensors: {count} are named {next(n for n in names if n.casefold() == name)!r}: give each its own name")
+            raise InputError(
+                f"sensors: {count} are named {next(n for n in names if n.casefold() == name)!r}: give each its own name"
+            )
         if name in RESERVED_NAMES:
             raise InputError(f"sensors: {name!r} is a column of every modes file: give the sensor another name")

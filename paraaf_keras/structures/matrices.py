@@ -1,26 +1,34 @@
 """Structures given as matrices from another finite-element program."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 from scipy import sparse
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.structures.matrix_files import read_matrix
+from paraaf_keras.structures.matrix_files import read_matrix, typed_matrix
 from paraaf_keras.structures.model import Placement, Structure
 from paraaf_keras.structures.schema import MAX_ELEMENTS, MAX_SENSORS, Name, StructureFile, Table
 
-ROUNDING = 1e-6  # relative differences that a matrix printed to seven digits can have
+ROUNDING = 1e-5  # relative differences that a matrix printed to six digits can have
 
 Number = Annotated[int, Field(ge=1)]
 
 
+def as_matrix(source: Any, info: ValidationInfo) -> sparse.csr_array:
+    """A file's name, with the folder that it starts from as the context, or the rows of a small matrix."""
+    return read_matrix(source, info.context or Path()) if isinstance(source, str) else typed_matrix(source)
+
+
+Matrix = Annotated[sparse.csr_array, PlainValidator(as_matrix)]
+
+
 class Group(Table):
-    synonyms = {"matrix": "stiffness", "file": "stiffness"}
+    synonyms: ClassVar = {"matrix": "stiffness", "file": "stiffness"}
     name: Name | None = None
-    stiffness: str
+    stiffness: Matrix
 
 
 class MatrixSensor(Table):
@@ -36,27 +44,27 @@ class MatrixSensor(Table):
 
 
 class MatricesFile(StructureFile):
-    mass: str
-    fixed_stiffness: str | None = None
-    total_stiffness: str | None = None
+    mass: Matrix
+    fixed_stiffness: Matrix | None = None
+    total_stiffness: Matrix | None = None
     groups: Annotated[list[Group], Field(min_length=1, max_length=MAX_ELEMENTS)]
-    sensor_rows: str | None = None
-    sensors: Annotated[list[MatrixSensor], Field(max_length=MAX_SENSORS)] = []
-    candidate_dofs: list[Number] = []
+    sensor_rows: Matrix | None = None
+    sensors: Annotated[tuple[MatrixSensor, ...], Field(max_length=MAX_SENSORS)] = ()
+    candidate_dofs: tuple[Number, ...] = ()
 
 
-def build_matrices(file: MatricesFile, folder: Path) -> Structure:
-    mass = symmetric(file.mass, folder)
-    dofs = mass.shape[0]
-    groups = [symmetric(group.stiffness, folder, dofs) for group in file.groups]
-    for group, matrix in zip(file.groups, groups, strict=True):
-        if not matrix.nnz:
-            raise InputError(f"{group.stiffness} is all zeros, so its damage could not be seen: leave the group out")
+def build_matrices(file: MatricesFile) -> Structure:
+    dofs = file.mass.shape[0]
+    mass = symmetric(file.mass, dofs, "mass")
+    groups = [symmetric(group.stiffness, dofs, f"groups[{number}]") for number, group in enumerate(file.groups, 1)]
+    for number, group in enumerate(groups, 1):
+        if not group.nnz:
+            raise InputError(f"groups[{number}] is all zeros, so its damage could not be seen: leave it out")
 
     # A part's rows are those of its matrix that are not empty, and its "strains" the displacements there.
-    parts = [*groups, fixed_stiffness(file, folder, groups)]
+    parts = [*groups, fixed_stiffness(file, groups)]
     touched = [np.flatnonzero(np.diff(part.indptr)) for part in parts]
-    placements = sensors(file, folder, dofs)
+    placements = sensors(file, dofs)
     candidates = [at_dof(f"dof{dof}", dof, dofs, "candidate_dofs") for dof in dict.fromkeys(file.candidate_dofs)]
     return Structure(
         name="matrices",
@@ -73,44 +81,44 @@ def build_matrices(file: MatricesFile, folder: Path) -> Structure:
     )
 
 
-def symmetric(source: str, folder: Path, dofs: int | None = None) -> sparse.csr_array:
-    """A mass or stiffness matrix."""
-    matrix = read_matrix(source, folder)
-    size = dofs or matrix.shape[0]
-    if matrix.shape != (size, size):
-        raise InputError(f"{source} is {matrix.shape[0]} x {matrix.shape[1]}, but the model's size is {size} x {size}")
+def symmetric(matrix: sparse.csr_array, dofs: int, place: str) -> sparse.csr_array:
+    """A mass or stiffness matrix, checked and rid of the asymmetry that rounding leaves."""
+    if matrix.shape != (dofs, dofs):
+        raise InputError(f"{place} is {matrix.shape[0]} x {matrix.shape[1]}, but the model's size is {dofs} x {dofs}")
     diagonal = matrix.diagonal()
-    slack = ROUNDING * np.abs(diagonal).max()
+    negligible = ROUNDING**2 * np.abs(diagonal).max()
     difference = sparse.coo_array(matrix - matrix.T)
     size_there = np.sqrt(np.abs(diagonal[difference.row] * diagonal[difference.col]))
-    if (np.abs(difference.data) > ROUNDING * (10 * size_there + ROUNDING * slack)).any():
-        raise InputError(f"{source} is not symmetric: export the whole matrix, or mark one triangle as `symmetric`")
-    if diagonal.min() < -ROUNDING * slack:
-        raise InputError(f"{source} is negative on its diagonal, in row {diagonal.argmin() + 1}: check its sign")
+    if (np.abs(difference.data) > ROUNDING * size_there + negligible).any():
+        raise InputError(f"{place} is not symmetric: export the whole matrix, or mark one triangle as `symmetric`")
+    if diagonal.min() < -negligible:
+        raise InputError(f"{place} is negative on its diagonal, in row {diagonal.argmin() + 1}: check its sign")
     return sparse.csr_array(matrix + matrix.T) / 2
 
 
-def fixed_stiffness(file: MatricesFile, folder: Path, groups: list[sparse.csr_array]) -> sparse.csr_array:
+def fixed_stiffness(file: MatricesFile, groups: list[sparse.csr_array]) -> sparse.csr_array:
     dofs = groups[0].shape[0]
-    if file.fixed_stiffness and file.total_stiffness:
-        raise InputError("give either fixed_stiffness or total_stiffness, not both")
-    if not file.total_stiffness:
-        return symmetric(file.fixed_stiffness, folder, dofs) if file.fixed_stiffness else sparse.csr_array((dofs, dofs))
-    total = symmetric(file.total_stiffness, folder, dofs)
+    if file.fixed_stiffness is not None:
+        if file.total_stiffness is not None:
+            raise InputError("give either fixed_stiffness or total_stiffness, not both")
+        return symmetric(file.fixed_stiffness, dofs, "fixed_stiffness")
+    if file.total_stiffness is None:
+        return sparse.csr_array((dofs, dofs))
+    total = symmetric(file.total_stiffness, dofs, "total_stiffness")
     rest = total - sum(groups)
-    if (short := rest.diagonal() < -10 * ROUNDING * total.diagonal()).any():
+    if (short := rest.diagonal() < -ROUNDING * total.diagonal()).any():
         raise InputError(
             f"the groups are stiffer than total_stiffness in row {short.argmax() + 1}: check that no two overlap"
         )
     return rest
 
 
-def sensors(file: MatricesFile, folder: Path, dofs: int) -> tuple[Placement, ...]:
-    rows = read_matrix(file.sensor_rows, folder) if file.sensor_rows else sparse.csr_array((0, dofs))
+def sensors(file: MatricesFile, dofs: int) -> tuple[Placement, ...]:
+    rows = sparse.csr_array((0, dofs)) if file.sensor_rows is None else file.sensor_rows
     if rows.shape[1] != dofs:
-        raise InputError(f"{file.sensor_rows} has {rows.shape[1]} columns: it needs a row a sensor, and {dofs} columns")
+        raise InputError(f"sensor_rows has {rows.shape[1]} columns: it needs a row a sensor, and {dofs} columns")
     if not file.sensors and rows.shape[0] > MAX_SENSORS:
-        raise InputError(f"{file.sensor_rows} has more than {MAX_SENSORS:,} rows: list those in use under `sensors`")
+        raise InputError(f"sensor_rows has more than {MAX_SENSORS:,} rows: list those in use under `sensors`")
     placed = []
     listed = file.sensors or [MatrixSensor(name=str(row + 1), row=row + 1) for row in range(rows.shape[0])]
     for number, sensor in enumerate(listed, 1):

@@ -1,4 +1,4 @@
-"""Read one matrix from a Matrix Market or MATLAB file."""
+"""Read one matrix: from a Matrix Market or MATLAB file, or as typed."""
 
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from scipy import io, sparse
 from paraaf_keras.errors import InputError
 from paraaf_keras.structures.schema import suggestion
 
-MAX_DOFS = 100_000
+MAX_DOFS = 50_000
 MAX_ENTRIES = 30_000_000  # stored in one matrix
 
 
@@ -31,6 +31,21 @@ def read_matrix(source: str, folder: Path) -> sparse.csr_array:
         raise InputError(f"{name} is in MATLAB's 7.3 format: save it with save(..., '-v7')") from error
     except Exception as error:  # SciPy's readers raise many kinds
         raise InputError(f"{source} is no whole Matrix Market or MATLAB matrix ({error}): export it again") from error
+    return real_matrix(matrix, source)
+
+
+def typed_matrix(rows: Any) -> sparse.csr_array:
+    """A small matrix written out in the structure file."""
+    try:
+        values = np.array(rows, dtype=float)
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if values.ndim != 2 or not values.size:
+        raise InputError('expected a file such as "K.mtx" or "model.mat:K", or rows of numbers of equal length')
+    return real_matrix(sparse.csr_array(values), "the matrix")
+
+
+def real_matrix(matrix: sparse.csr_array, source: str) -> sparse.csr_array:
     if np.iscomplexobj(matrix) or not np.isfinite(matrix.data).all():
         raise InputError(f"{source} must hold finite real numbers")
     matrix = matrix.astype(float)

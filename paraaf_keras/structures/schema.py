@@ -9,6 +9,7 @@ FORMAT_VERSION = 1
 MAX_ELEMENTS = 5_000
 MAX_MODES = 100
 MAX_SENSORS = 1_000
+TOP_LEVEL_KEYS = ("modes", "members", "supports", "masses", "sensors", "storeys", "groups", "base_mass")
 
 Positive = Annotated[float, Field(gt=0)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
@@ -40,6 +41,8 @@ class Table(BaseModel):
         standard = {}
         for key, value in table.items():
             name = cls.standard_key(key)
+            if name in TOP_LEVEL_KEYS and name not in known and not issubclass(cls, StructureFile):
+                raise ValueError(f"{key!r} does not belong here: move it above the file's first [table]")
             if name not in known:
                 raise ValueError(f"unknown key {key!r}: {suggestion(name, known)}")
             if name in standard:
@@ -59,7 +62,7 @@ class Damage(Table):
 
 
 class Noise(Table):
-    synonyms = {"frequencies": "frequency", "shapes": "shape", "mode_shapes": "shape"}
+    synonyms: ClassVar = {"frequencies": "frequency", "shapes": "shape", "mode_shapes": "shape"}
     frequency: Fraction | None = None
     shape: Fraction | None = None
     stiffness: Fraction | None = None
@@ -68,7 +71,7 @@ class Noise(Table):
 class StructureFile(Table):
     """The keys that all kinds of structure share."""
 
-    synonyms = {"version": "format_version", "format": "format_version", "stories": "storeys"}
+    synonyms: ClassVar = {"version": "format_version", "format": "format_version", "stories": "storeys"}
     format_version: Literal[1] = 1
     name: Name | None = None
     modes: Annotated[int, Field(ge=1, le=MAX_MODES)]
@@ -94,6 +97,6 @@ def describe(error: ValidationError) -> str:
         elif fault["type"] == "missing":
             text = "this is required, and is missing"
         else:
-            text = f"{fault['msg'][0].lower()}{fault['msg'][1:]}, got {fault['input']!r:.60}"
+            text = f"{fault['msg'].lower().replace('tuple', 'list')}, got {fault['input']!r:.60}"
         faults.append(f"{place[1:]}: {text}" if place else text)
     return "; ".join(faults)

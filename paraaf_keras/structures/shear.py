@@ -1,7 +1,7 @@
 """Shear buildings: one mass a floor and one spring a storey."""
 
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -21,7 +21,7 @@ class Storey(Table):
 
 
 class FloorSensor(Table):
-    synonyms = {"storey": "floor", "story": "floor", "level": "floor"}
+    synonyms: ClassVar = {"storey": "floor", "story": "floor", "level": "floor"}
     name: Name
     floor: int
 
@@ -29,7 +29,7 @@ class FloorSensor(Table):
 class ShearFile(StructureFile):
     storeys: Annotated[list[Storey], Field(min_length=1, max_length=MAX_ELEMENTS)]
     base_mass: Positive | None = None
-    sensors: Annotated[list[FloorSensor], Field(max_length=MAX_SENSORS)] = []
+    sensors: Annotated[tuple[FloorSensor, ...], Field(max_length=MAX_SENSORS)] = ()
 
 
 def build_shear(file: ShearFile) -> Structure:

@@ -83,7 +83,7 @@ def candidates(structure: Structure, count: int, tolerance: float) -> Iterator[S
 
 
 def plan_iteration(eigenvalues: Floats, accurate: int, wanted: range, tolerance: float) -> tuple[int, int]:
-    """The block size and steps of least work. Each step divides a mode's error by the gap to the first mode left out."""
+    """The block size and steps of least work. A step divides a mode's error by its gap to the first one left out."""
     blocks = np.arange(wanted.stop, len(eigenvalues) + 1)
     left_out = np.append(eigenvalues, eigenvalues[-1])[blocks]
     steps = np.maximum(
@@ -94,7 +94,9 @@ def plan_iteration(eigenvalues: Floats, accurate: int, wanted: range, tolerance:
     return int(blocks[best]), int(np.ceil(steps[best]))
 
 
-def condensations(structure: Structure, intact: Floats, eigenvalue: float, tolerance: float) -> Iterator[tuple[str, Condensation]]:
+def condensations(
+    structure: Structure, intact: Floats, eigenvalue: float, tolerance: float
+) -> Iterator[tuple[str, Condensation]]:
     """The kind that suits the structure, if one does, in growing sizes. `eigenvalue` is the highest one wanted."""
     dofs, elements = structure.dofs, len(structure.element_names)
     redundants = len(structure.owners) - dofs
