@@ -53,7 +53,7 @@ def read_table_modes(path: Path) -> list[Modes | BadCase]:
     frequencies, shapes, names = numbers[:, roles.frequency], numbers[:, list(sensors)], tuple(sensors.values())
     damping = None if roles.damping is None else numbers[:, roles.damping]
     cases: list[Modes | BadCase] = []
-    for case, members in _group(rows, roles).items():
+    for case, members in _group(rows).items():
         if bad := [row for row in members if row in rows.errors]:
             cases.append(BadCase(case, f"{path}, line {rows.lines[bad[0]]}: {rows.errors[bad[0]]}"))
         else:
@@ -68,7 +68,7 @@ def _add_block(rows: _Rows, block: Block, table: Table, roles: Roles) -> None:
     cases, modes = (_labels(block, column) for column in (roles.case, roles.mode))
     frequencies, width = numbers[:, roles.frequency], len(table.header.names)
     is_sound = (frequencies > 0) & (frequencies < np.inf) & (block.widths == width)
-    has_numbers = np.isfinite(block.numbers).any(axis=1)
+    has_numbers = np.count_nonzero(np.isfinite(block.numbers), axis=1)
 
     kept = np.ones(len(numbers), bool)
     errors = {}
@@ -82,7 +82,8 @@ def _add_block(rows: _Rows, block: Block, table: Table, roles: Roles) -> None:
                 "column one cell, and with decimal commas separate the cells by semicolons"
             )
         else:
-            errors[row] = f"the frequency is {repr(cell) if cell else 'empty'}; give a positive number in Hz"
+            hint = f", like 1234{table.dialect.decimal}5" if block.is_text[row, roles.frequency] else ""
+            errors[row] = f"the frequency is {repr(cell) if cell else 'empty'}; give a positive number in Hz{hint}"
     is_lone_total = cases[-1].lower() in TOTALS and modes[-1] != "1" and cases[-1] not in cases[-2:-1] + rows.cases[-1:]
     if is_lone_total or modes[-1].lower() in TOTALS:
         kept[-1] = False
@@ -92,7 +93,7 @@ def _add_block(rows: _Rows, block: Block, table: Table, roles: Roles) -> None:
     for column in roles.further:
         for row in np.flatnonzero((is_text[:, column] | np.isinf(numbers[:, column])) & kept).tolist():
             rows.texts[column][int(places[row])] = block.cells[column][row].strip() if is_text[row, column] else "inf"
-    case = rows.cases[-1] if rows.cases else "1"
+    case = rows.cases[-1] if rows.cases else ""
     for label, mode, is_kept in zip(cases, modes, kept.tolist(), strict=True):
         case = label or case  # a name stands for the rows below it, as in merged cells
         if is_kept:
@@ -139,11 +140,11 @@ def _find_sensors(rows: _Rows, numbers: Floats, roles: Roles) -> dict[int, str]:
     return sensors
 
 
-def _group(rows: _Rows, roles: Roles) -> dict[str, list[int]]:
+def _group(rows: _Rows) -> dict[str, list[int]]:
     """The rows of each case. A mode's number may come once in a case; words such as `bending` may repeat."""
     groups: dict[str, list[int]] = defaultdict(list)
     numbered = {mode for mode in set(rows.modes) if any(map(str.isdigit, mode))}
-    if roles.case is None:
+    if not any(rows.cases):
         seen: set[str] = set()
         for row, mode in enumerate(rows.modes):
             if mode in seen:
@@ -154,7 +155,7 @@ def _group(rows: _Rows, roles: Roles) -> dict[str, list[int]]:
             groups[str(len(groups) or 1)].append(row)
         return groups
     for row, case in enumerate(rows.cases):
-        groups[case].append(row)
+        groups[case or "1"].append(row)
     for case, members in groups.items():
         seen = set()
         for row in members:

@@ -78,7 +78,7 @@ Split = tuple[list[Sequence[str]], Integers, Integers]  # the columns; each row'
 
 def _split_evenly(text: str, dialect: Dialect, width: int) -> Split | None:
     """All cells with one split, if every line is a full row without quotes."""
-    if dialect.separator == SPACES or width == 1 or '"' in text or "#" in text:
+    if dialect.separator == SPACES or width == 1 or '"' in text:
         return None
     lines = text.removesuffix("\n").split("\n")
     if any(line.count(dialect.separator) != width - 1 for line in lines):
@@ -95,7 +95,7 @@ def _split_rows(text: str, dialect: Dialect, width: int) -> Split:
         numbered = [(reader.line_num - 1, row) for row in reader]
     rows, offsets, widths = [], [], []
     for offset, row in numbered:
-        if not row or (len(row) == 1 and not row[0].strip()) or row[0].startswith(("# ", "```")):
+        if not row or (len(row) == 1 and not row[0].strip()) or (len(row) != width and row[0].startswith("# ")):
             continue
         while len(row) > width and not row[-1].strip():
             row.pop()

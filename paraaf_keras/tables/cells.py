@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 MISSING = frozenset(["", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "nan", "null", "none"])
 SWAP_MARKS = str.maketrans(",.", ".,")
@@ -25,7 +26,7 @@ def to_complex(cell: str, decimal: str = ".") -> complex | None:
     """The cell's complex number, such as `0.1+0.2j` or `0.1 + 0.2i`, or None if it is text."""
     cell = re.sub(r"\s*([+-])\s*", r"\1", _with_point(cell.lower(), decimal))
     try:
-        return complex(cell.replace("i", "j")) if re.search(r"\d", cell) else None
+        return complex(cell.replace("i", "j")) if re.search(r"[\d.][ij]", cell) else None
     except ValueError:
         return None
 
@@ -44,6 +45,8 @@ def protect(text: str) -> str:
 def to_name(cell: str) -> str:
     """The text of a cell, without spaces around it or the apostrophe of `protect`."""
     cell = cell.strip()
+    if not cell.isascii():  # one spelling for what looks the same
+        cell = unicodedata.normalize("NFC", cell).replace("\N{NO-BREAK SPACE}", " ")
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 

@@ -50,6 +50,8 @@ def header_above_numbers(rows: Sequence[Row], path: Path) -> Header:
         above[-1] = ["date", *above[-1]]  # blanks separate the cells, and so split the time stamp
     candidates = [row for row in above if _can_name(row, kinds, len(model))]
     units = next((row for row in reversed(above) if _is_units(row, kinds)), [])
+    if candidates == [units] and len(set(units)) == len(units) and all(map(str.isupper, units[1:] or units)):
+        units = []  # a lone row such as `E,N,V` holds names
     names = max(
         (row for row in reversed(candidates) if row is not units),
         key=lambda row: len({row[column] for column in kinds if _kind(row[column]) == "word"}),
@@ -87,8 +89,10 @@ def _kind(cell: str) -> str:
 
 
 def _is_data(row: Row, kinds: dict[int, str]) -> bool:
-    if len(row) <= max(kinds) or not row[min(kinds)].strip():
+    if len(row) <= max(kinds):
         return False
+    if not row[min(kinds)].strip() and not any(is_number(cell) and not cell.strip().isdigit() for cell in row):
+        return False  # an empty row, or column numbers beside an unnamed index
     fits = [_kind(row[column]) in (kind, "missing") for column, kind in kinds.items()]
     return fits[0] and 2 * sum(fits) >= len(fits)
 

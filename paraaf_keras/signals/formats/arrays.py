@@ -38,8 +38,11 @@ def read_numpy(path: Path) -> list[Recording]:
                 check_size(path, sum(member.file_size for member in archive.infolist()) // 8, 1)
             with np.load(path, allow_pickle=False) as file:
                 variables = dict(file)
-    if variables.get("format_version", 0) > FORMAT_VERSION:
-        raise InputError(f"{path} was written by a later version of paraaf-keras: upgrade to read it")
+        if variables.get("format_version", 0) > FORMAT_VERSION:
+            raise InputError(f"{path} was written by a later version of paraaf-keras: upgrade to read it")
+        if variables.keys() == {"samples", "rate", "channels", "format_version"}:  # our own: all columns are sensors
+            columns = tuple(Column(str(name), Unit("motion")) for name in variables["channels"])
+            return [Recording(variables["samples"], columns, float(variables["rate"]))]
     return [_from_variables(variables, path)]
 
 
@@ -129,8 +132,6 @@ def _from_variables(variables: Mapping[str, np.ndarray], path: Path) -> Recordin
         headings = headings if len(set(headings)) == len(vectors) else vectors
     check_size(path, *values.shape)
     columns = describe(headings, list(map(find_unit, texts(_UNITS, len(headings), is_shared=True))))
-    if "format_version" in variables:  # our own: every column is a sensor
-        return Recording(values, tuple(Column(name, Unit("motion")) for name in headings), number(_RATE))
 
     step = number(_STEP)
     rate = number(_RATE) or (1 / step if step else None)

@@ -1,5 +1,6 @@
 """From a column of times to evenly spaced samples."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ def space_evenly(times: Floats, samples: Floats, path: Path) -> tuple[Floats, fl
     The step is None if so many samples share each time, and so irregularly, that the times tell nothing.
     """
     if not np.isfinite(times).all():
-        row = np.argmin(np.isfinite(times)) + 1
+        row = int(np.argmin(np.isfinite(times))) + 1
         raise InputError(f"{path}: sample {row} has no time; fill it in or remove the row")
     if times[-1] < times[0] and (np.diff(times) <= 0).all():
         times, samples = times[::-1], samples[::-1]
@@ -48,15 +49,15 @@ def space_evenly(times: Floats, samples: Floats, path: Path) -> tuple[Floats, fl
         return samples, *fit
 
     usual = np.percentile(steps, 50, method="lower")
-    check_coverage(path, len(times), times[-1] / steps[steps <= LONGEST_BRIDGE * usual].mean())
+    step = float(steps[steps <= LONGEST_BRIDGE * usual].mean())
+    check_coverage(path, len(times), times[-1] / step)
+    check_size(path, int(times[-1] / step), samples.shape[1])
     plain = steps[steps < 1.5 * usual]
     slots = np.append(0, np.cumsum(np.rint(steps / plain.mean()).astype(int)))
     if np.diff(slots).all() and (fit := _fit_even(slots, times, plain)):
-        check_size(path, slots[-1] + 1, samples.shape[1])
         filled = np.full((slots[-1] + 1, samples.shape[1]), np.nan, samples.dtype)
         filled[slots] = samples
         return filled, *fit
-    step = float(steps[steps <= LONGEST_BRIDGE * usual].mean())
     return _interpolate(times, samples, step), step, 0.0
 
 
@@ -72,8 +73,8 @@ def _fit_line(slots: Integers, times: Floats) -> tuple[float, float]:
 def _fit_even(slots: Integers, times: Floats, plain_steps: Floats) -> tuple[float, float] | None:
     """The step and its relative error, if the times are those of even `slots`, perhaps rounded to some decimal."""
     step, error = _fit_line(slots, times)
-    spread = np.ptp(plain_steps)
-    is_rounded = spread > 0 and abs(np.log10(spread) - np.round(np.log10(spread))) < 0.01
+    spread = float(np.ptp(plain_steps))
+    is_rounded = spread > 0 and abs(math.remainder(math.log10(spread), 1)) < 0.01
     return (step, 2 * error / times[-1]) if error <= max(EVEN * step, 0.55 * spread * is_rounded) else None
 
 

@@ -31,7 +31,7 @@ def select(recordings: Sequence[Recording], channels: Sequence[str] | None, path
     found = [(recording, sensors) for recording, sensors in found if sensors]
     if not found:
         raise InputError(
-            f"{path} holds no vibration channel, only {_listing(recordings) or 'times and text'}: "
+            f"{path} holds no time history of vibration, only {_listing(recordings) or 'times and text'}: "
             "if one is a sensor, name it with --channels"
         )
     (recording, sensors), *others = found

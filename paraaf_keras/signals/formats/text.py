@@ -97,7 +97,7 @@ def _sample_rows(blocks: Iterator[Block], table: Table, last: int, clock: int | 
     width = len(table.header.names)
     for block, following in pairwise(chain(blocks, [None])):
         assert block is not None
-        rows = ~np.isnan(block.numbers).all(axis=1)
+        rows: Flags = np.count_nonzero(~np.isnan(block.numbers), axis=1) > 0
         end = len(rows) if following else len(np.trim_zeros(rows, "b"))
         for row in np.flatnonzero(~rows[:end]).tolist():
             rows[row] = _is_lost_sample(block, row, table, clock)
@@ -125,8 +125,8 @@ def _times(block: Block, rows: Flags, clock: int, is_stamp: bool, path: Path) ->
     cells = block.cells.get(clock)
     times = seconds_of_day(cells) if is_stamp and cells else block.numbers[:, clock]
     for row in np.flatnonzero(rows & ~np.isfinite(times))[:1]:
-        cell = cells[row].strip() if cells else ""
-        raise InputError(f"{path}, line {block.lines[row]}: {cell!r} is not a time; correct it or remove the row")
+        fault = f"{cells[row].strip()!r} is not a time" if cells else "the time is missing"
+        raise InputError(f"{path}, line {block.lines[row]}: {fault}; correct it or remove the row")
     return times[rows]
 
 
