@@ -6,23 +6,22 @@ from functools import cached_property
 import numpy as np
 
 from paraaf_keras.arrays import Flags, Floats
+from paraaf_keras.runtime.detection_local import LocalLosses, local_losses
 from paraaf_keras.signals.signature import FREQUENCY, HEIGHT, SHAPE, UNKNOWN, Signature
 
 # Room for drift that the healthy records did not show, as standard deviations.
-FREQUENCY_DRIFT, SHAPE_DRIFT = 0.0002, 0.003  # of each resonance, as fractions
+FREQUENCY_DRIFT, SHAPE_DRIFT = 0.0003, 0.003  # of each resonance, as fractions
 HEIGHT_DRIFT = 0.8  # in log power
 UNIFORM_DRIFT = 0.005  # of all frequencies together
 GAIN_DRIFT = 0.02  # of each sensor
-DRIFT_SHARE = 0.25  # the part of the first three variances that a healthy record is expected to use
+LONG_RECORD = 600.0  # seconds: for shorter records, the first two grow as the random errors do
 
-SLIGHT_DAMAGE = 0.001  # the change of frequency to which the focused test is tuned
-LONG_RECORD = 600.0  # seconds: for shorter records, drift and slight damage grow as the random errors do
-RARITY = 3.1  # standard deviations: once in a thousand
+RARITY = 2.6  # standard deviations, of the Mahalanobis distance
 
 
 @dataclass(frozen=True, eq=False)
 class Distance:
-    """A `score` that chance takes above 1 about once in a thousand records, and what makes it up."""
+    """A `score` that chance takes above 1 in about one healthy record in 300, and what makes it up."""
 
     score: float
     change: Floats  # (resonances, 2 + channels): what the weather and the load leave unexplained
@@ -39,10 +38,9 @@ class Health:
     duration: float  # of a typical healthy record
 
     def distance(self, signature: Signature, ignored: Flags | None = None) -> Distance:
-        """The larger of two tests, given the record's own errors. Columns marked in `ignored` do not count.
+        """The larger of the Mahalanobis distance, which notices any change, and the test for a local loss.
 
-        The broad test is the Mahalanobis distance, which notices any change. The focused one is the likelihood ratio
-        for a slight change of stiffness: it has far fewer degrees of freedom, and so sees less damage.
+        Both weigh the record by its own errors. Columns marked in `ignored` do not count.
         """
         errors = signature.errors.copy()
         if ignored is not None:
@@ -51,8 +49,6 @@ class Health:
         errors *= max(signature.duration / self.duration, 1)  # the healthy records cannot vouch for finer detail
         drift = drift_covariance(self.mean, self.duration)
         whitening = np.linalg.inv(np.linalg.cholesky(errors + drift + free_scale(self.mean)))
-        usual = (errors + DRIFT_SHARE * drift) * known[:, :, None] * known[:, None, :]
-        usual = whitening @ usual @ whitening.mT
 
         deviation = (signature.values - self.mean) * known
         white = per_resonance(whitening, deviation[None]).ravel()
@@ -60,16 +56,15 @@ class Health:
         explaining = np.linalg.solve(np.eye(len(loadings)) + loadings @ loadings.T, loadings)
         amounts = explaining @ white
         rest = white - amounts @ loadings
-        broad = white @ rest / _limit(usual)
+        broad = white @ rest / _limit(max(known.sum() - known[:, SHAPE].any(axis=1).sum(), 1))
 
-        damage = per_resonance(whitening, self._damage)
-        visible = damage - damage @ explaining.T @ loadings
-        probes = np.linalg.solve(np.linalg.cholesky(np.eye(len(damage)) + visible @ damage.T), visible)
-        focused = np.sum((probes @ white) ** 2) / _limit(per_resonance(usual, probes) @ probes.T)
+        patterns = per_resonance(whitening, self._losses.patterns)
+        visible = patterns - patterns @ explaining.T @ loadings
+        local = self._losses.score(visible @ white, visible @ patterns.T)
 
         pulls = per_resonance(whitening.mT, rest[None]).reshape(self.mean.shape)
         return Distance(
-            float(max(broad, focused)),
+            float(max(broad, local)),
             (deviation - np.tensordot(amounts, self._harmless, 1)) * known,
             np.sum(rest.reshape(self.mean.shape) ** 2, axis=1),
             np.sum(pulls**2 / np.sum(whitening**2, axis=1), axis=0)[SHAPE] + amounts[2 - self.mean.shape[1] :] ** 2,
@@ -84,18 +79,8 @@ class Health:
         return np.concatenate([self.factors, load_factors(self.mean), uniform, gains])
 
     @cached_property
-    def _damage(self) -> Floats:
-        """To first order, a change of stiffness moves each frequency, and turns each pair of shapes in their plane."""
-        frequencies, shapes = np.exp(self.mean[:, FREQUENCY]), self.mean[:, SHAPE]
-        pairs = np.transpose(np.triu_indices(len(frequencies)))
-        factors = np.zeros((len(pairs), *self.mean.shape))
-        for factor, (one, other) in zip(factors, pairs, strict=True):
-            if one == other:
-                factor[one, FREQUENCY] = 1
-            else:
-                turn = 1 / max(abs(np.sinh(np.log(frequencies[one] / frequencies[other]))), 0.01)
-                factor[one, SHAPE], factor[other, SHAPE] = turn * shapes[other], -turn * shapes[one]
-        return factors * SLIGHT_DAMAGE * _shortness(self.duration)
+    def _losses(self) -> LocalLosses:
+        return local_losses(self.mean)
 
 
 def per_resonance(matrices: Floats, vectors: Floats) -> Floats:
@@ -106,8 +91,9 @@ def per_resonance(matrices: Floats, vectors: Floats) -> Floats:
 
 def drift_covariance(mean: Floats, duration: float) -> Floats:
     """The room that each resonance gets on its own: one diagonal matrix for all."""
-    spreads = np.full(mean.shape[1], SHAPE_DRIFT * _shortness(duration) / np.sqrt(mean.shape[1] - 2))
-    spreads[FREQUENCY], spreads[HEIGHT] = FREQUENCY_DRIFT * _shortness(duration), HEIGHT_DRIFT
+    shortness = max(LONG_RECORD / duration, 1) ** 0.5
+    spreads = np.full(mean.shape[1], SHAPE_DRIFT * shortness / np.sqrt(mean.shape[1] - 2))
+    spreads[FREQUENCY], spreads[HEIGHT] = FREQUENCY_DRIFT * shortness, HEIGHT_DRIFT
     return np.diag(spreads**2)
 
 
@@ -126,12 +112,7 @@ def load_factors(mean: Floats) -> Floats:
     return factors
 
 
-def _shortness(duration: float) -> float:
-    return max(LONG_RECORD / duration, 1) ** 0.5
-
-
-def _limit(covariance: Floats) -> float:
-    """The rare squared length of a Gaussian vector with this covariance, whole or in blocks (Wilson and Hilferty)."""
-    mean = np.trace(covariance, axis1=-2, axis2=-1).sum() + 1e-3
-    spread = 2 / 9 * np.sum(covariance**2) / mean**2
-    return float(mean * (1 - spread + RARITY * np.sqrt(spread)) ** 3)
+def _limit(freedom: int) -> float:
+    """A rare value of chi-squared (Wilson and Hilferty)."""
+    spread = 2 / (9 * freedom)
+    return freedom * (1 - spread + RARITY * spread**0.5) ** 3

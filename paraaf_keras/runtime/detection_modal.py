@@ -1,15 +1,15 @@
 """The default method's verdict: resonances against their healthy scatter."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.modal.types import Fault
 from paraaf_keras.runtime.detection import Change, Detection
-from paraaf_keras.runtime.detection_health import Distance, Health
+from paraaf_keras.runtime.detection_health import GAIN_DRIFT, Distance, Health
 from paraaf_keras.runtime.detection_input import usable_channels
-from paraaf_keras.runtime.detection_wiring import wiring_faults
+from paraaf_keras.runtime.detection_wiring import channel_gains, wiring_faults
 from paraaf_keras.runtime.results import Verdict
 from paraaf_keras.runtime.session import OnnxFile
 from paraaf_keras.signals.record import Record
@@ -17,7 +17,7 @@ from paraaf_keras.signals.signature import FREQUENCY, HEIGHT, SHAPE, Resonances,
 
 LISTED = 3  # sensors and frequencies in a result
 LEAST_FOUND = 0.4  # the share of the resonances without which health cannot be vouched for
-GROSS_SHAPE_CHANGE = 0.2  # no loss of stiffness does this to several shapes and leaves the frequencies alone
+GROSS_SHAPE_CHANGE = 0.2  # no loss of stiffness does this to a shape and leaves the frequencies alone
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,13 @@ class ModalJudge:
             if score_without([HEIGHT, 2 + index]) <= ordinary:
                 sensor = " or ".join(sensors) if len(ranking) == 2 else sensor
                 return "cannot_tell", f"the change is at {sensor} alone: either a sensor fault there, or damage near it"
-        gross = _lengths(distance.change[signature.found]) > GROSS_SHAPE_CHANGE
+        if self._gains_explain(signature, ranking):
+            return "cannot_tell", (
+                f"the change fits new gains, most at {', '.join(sensors)}: "
+                "either sensor faults (reversed or scaled channels), or damage"
+            )
+        doubt = np.sqrt(np.sum(signature.errors.diagonal(axis1=1, axis2=2)[:, SHAPE][:, ranking], axis=1))
+        gross = _lengths(signature.values - self.health.mean) > GROSS_SHAPE_CHANGE + 3 * doubt
         if gross.any() and score_without([HEIGHT, *(2 + index for index in ranking)]) <= 2 * self.threshold:
             return "cannot_tell", (
                 f"the shapes changed grossly, most at {', '.join(sensors)}, but the frequencies did not: "
@@ -90,6 +96,20 @@ class ModalJudge:
         where = f", and at {', '.join(sensors)}" if len(ranking) > 1 else ""
         which = ", ".join(f"{change.frequency_hz:.4g} Hz ({change.frequency_change:+.2%})" for change in changes)
         return "damaged", f"the resonances are beyond their healthy scatter, most at {which}{where}"
+
+    def _gains_explain(self, signature: Signature, channels: list[int]) -> bool:
+        """Whether the record is healthy once gains that are beyond ordinary drift are put right."""
+        columns = 2 + np.array(channels)
+        measured, healthy = signature.values[:, columns], self.health.mean[:, columns]
+        gains = channel_gains(measured[signature.found], healthy[signature.found])
+        if np.abs(gains - 1).max() < 2 * GAIN_DRIFT or np.abs(gains).min() < 1e-9:
+            return False
+        factors = np.ones_like(signature.values)
+        matches = np.sum(measured / gains * healthy, axis=1) / np.sum(healthy**2, axis=1)
+        factors[np.ix_(signature.found, columns)] = 1 / np.outer(matches[signature.found], gains)
+        errors = signature.errors * factors[:, :, None] * factors[:, None, :]
+        mended = replace(signature, values=signature.values * factors, errors=errors)
+        return self.health.distance(mended, np.arange(factors.shape[1]) == HEIGHT).score <= self.threshold
 
     def _changes(self, signature: Signature, distance: Distance) -> tuple[Change, ...]:
         healthy, shapes = np.exp(self.health.mean[:, FREQUENCY]), _lengths(distance.change)

@@ -32,6 +32,15 @@ def wiring_faults(measured: Floats, healthy: Floats, channels: list[str]) -> lis
     return faults if len(faults) <= len(channels) / 2 else []
 
 
+def channel_gains(measured: Floats, healthy: Floats) -> Floats:
+    """The factor on each channel, near 1 for most, that best turns the healthy shapes into the measured ones."""
+    scales = _common_scale(measured, healthy)[:, None]
+    for _ in range(20):  # alternating least squares
+        gains = np.sum(measured * healthy * scales, axis=0) / (np.sum((healthy * scales) ** 2, axis=0) + 1e-30)
+        scales = np.sum(measured * healthy * gains, axis=1)[:, None] / np.sum((healthy * gains) ** 2, axis=1)[:, None]
+    return gains / np.median(np.abs(gains))
+
+
 def _common_scale(measured: Floats, healthy: Floats) -> Floats:
     """For each shape, the ratio to health on which most of the channels that move agree."""
     ratios = measured / np.where(healthy == 0, 1e-30, healthy)

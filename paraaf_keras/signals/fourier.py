@@ -23,6 +23,7 @@ class Transform:
     lines: Complexes
     step: float
     duration: float
+    burstiness: float  # 1 for a steady load; n if all the motion falls into one n-th of the record
 
     def between(self, low: float, high: float) -> tuple[Floats, Complexes]:
         """The frequencies and the lines from `low` to `high` Hz."""
@@ -54,7 +55,7 @@ def transform(record: Record, gains: Floats) -> Transform:
         lines[channel] = np.fft.rfft(values[channel], length)
     if count >= SHORT:
         _quieten_hum(lines[:, HUM_FROM:])
-    return Transform(lines, record.rate / length, record.duration)
+    return Transform(lines, record.rate / length, record.duration, _burstiness(values))
 
 
 def power(lines: Complexes) -> Floats:
@@ -70,6 +71,11 @@ def band_means(frequencies: Floats, powers: Floats, lows: Floats, highs: Floats)
     lows, highs = np.clip(lows, edges[0], edges[-2]), np.clip(highs, edges[1], edges[-1])
     sums = np.interp(highs, edges, total) - np.interp(lows, edges, total)
     return np.maximum(sums * step / (highs - lows), 1e-14 * total[-1] + 1e-30)  # the floor is the rounding error
+
+
+def _burstiness(values: Floats) -> float:
+    energies = np.array([np.sum(np.diff(part) ** 2, dtype=float) for part in np.array_split(values, 64, axis=1)])
+    return float(np.mean(energies**2) / (energies.mean() ** 2 + 1e-300))
 
 
 def _quieten_hum(lines: Complexes) -> None:

@@ -13,7 +13,7 @@ STEPS = 8
 
 @dataclass(frozen=True)
 class Peak:
-    """`frequency` and half-power `half_width` in Hz, and the frequency's `variance`."""
+    """`frequency` and half-power `half_width` in Hz, and the frequency's `variance` under a steady load."""
 
     frequency: float
     half_width: float
@@ -23,6 +23,7 @@ class Peak:
 
 def fit_peak(frequencies: Floats, powers: Floats, centre: float, reach: float, duration: float) -> Peak:
     """Fit one resonance on a flat floor within `reach` Hz of `centre`, by Fisher scoring of Whittle's likelihood."""
+    powers = powers * (frequencies + centre) ** 2 / frequencies**4  # makes an acceleration peak symmetric
     edges = np.linspace(-1, 1, BANDS + 1)
     observed = band_means(frequencies, powers, centre + reach * edges[:-1], centre + reach * edges[1:])
     observed /= observed.max()
@@ -44,7 +45,7 @@ def fit_peak(frequencies: Floats, powers: Floats, centre: float, reach: float, d
         step = covariance @ (jacobian @ residual)
         guess += np.clip(step, [-width, -0.5, -1, -1], [width, 0.5, 1, 1])
     misfit = lines * 2 * np.sum(residual - np.log1p(residual)) / (BANDS - 4)
-    variance = covariance[0, 0] * reach**2 / lines * max(misfit, 1)
+    variance = covariance[0, 0] * reach**2 / lines
     return Peak(centre + reach * guess[0], reach * width, variance, misfit)
 
 

@@ -13,6 +13,7 @@ from paraaf_keras.signals.relief import CELL, Relief, overall_relief, relief, sl
 FREQUENCY, HEIGHT, SHAPE = 0, 1, slice(2, None)  # a signature's columns: log Hz, log power, an entry a channel
 UNKNOWN = 1e4  # the variance of what was not measured
 NEAR, FAR = 0.06, 0.4  # in log frequency: where a resonance is sought first, and where if it is not there
+REACH = 9  # half-widths to each side of a peak that go into its fit
 STRONG = np.log(10)  # the contrast of a peak that cannot be overlooked
 
 
@@ -59,7 +60,7 @@ def measure(record: Record, resonances: Resonances, usable: Flags) -> Signature:
         values[index, HEIGHT], errors[index, HEIGHT, HEIGHT] = height - 2 * np.log(share), height_error**2
         if centre is None:
             continue
-        reach = max(min(6 * resonances.half_widths[index], 0.5 * resonances.gaps[index]), 3 / spectra.duration)
+        reach = max(min(REACH * resonances.half_widths[index], 0.5 * resonances.gaps[index]), 3 / spectra.duration)
         peak = _frequency(spectra, shape, centre, reach)
         if abs(peak.frequency - centre) > 0.6 * reach:
             continue
@@ -70,8 +71,13 @@ def measure(record: Record, resonances: Resonances, usable: Flags) -> Signature:
         errors[index][np.ix_(columns, columns)] = covariance * share**2
         half_widths[index], misfits[index] = peak.half_width, peak.misfit
     found = ~np.isnan(half_widths)
-    if found.any():  # bursts of load leave fewer independent lines than a steady load does
-        errors[np.ix_(found, columns, columns)] *= max(np.median(misfits[found]), 1)
+    if found.any():
+        # Bursts leave fewer independent lines than a steady load does. A short record is one blow, not a lottery.
+        inflation = max(np.median(misfits[found]), min(spectra.burstiness, 1 + record.duration / 50), 1)
+        # Without some channels, neighbouring modes leak in otherwise than they did in the healthy records.
+        widening = 1 + 2 * np.sum(resonances.shapes[:, ~usable] ** 2, axis=1).max()
+        errors[np.ix_(found, columns, columns)] *= inflation * widening
+        errors[found, FREQUENCY, FREQUENCY] *= np.maximum(misfits[found], inflation) * widening
     return Signature(values, errors, found, half_widths, record.duration)
 
 
