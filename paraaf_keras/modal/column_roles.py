@@ -12,7 +12,7 @@ from paraaf_keras.tables.units import Unit, split_suffix, split_unit
 # Each pattern is matched against a heading in lower case, without its unit, spaces and punctuation.
 CASE = "case(id|name|no|nr|number|label)?"
 MODE = "mode(id|no|nr|number|index|shape)?"
-FREQUENCY = "(natural|nat|eigen|modal|measured|identified)?freq(uency|uencies|uenz|uentie|uence)?(hz)?"
+FREQUENCY = "(natural|nat|eigen|modal|measured|identified|mean)?fr[eé]q(uency|uencies|uenz|uentie|uence)?(hz)?"
 FREQUENCY_SYMBOL = "fn?(hz)?"
 DAMPING = "(modal)?damp(ing)?(ratio|factor)?|zeta|xi"
 NOT_SENSOR = f"({FREQUENCY}|{DAMPING}|shape)(sd|std|cov)(hz)?|period|mpc|mpd|unnamed\\d+"
@@ -32,7 +32,7 @@ class Roles:
 
 def is_frequency(heading: str) -> bool:
     """Whether `heading` can head the frequencies."""
-    return re.fullmatch(f"{FREQUENCY}|{FREQUENCY_SYMBOL}", _parse(heading)[0]) is not None
+    return "f" in heading.lower() and re.fullmatch(f"{FREQUENCY}|{FREQUENCY_SYMBOL}", _parse(heading)[0]) is not None
 
 
 def find_roles(header: Header, path: Path) -> Roles:

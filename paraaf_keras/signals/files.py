@@ -22,7 +22,7 @@ from paraaf_keras.tables.uff import UNIVERSAL_FILES
 from paraaf_keras.tables.writing import TEXT_SUFFIXES, number_rows, text_cells
 
 MAX_RECORD_BYTES = 32_000_000_000
-RATE_TOLERANCE = 1e-3  # how far a given rate may lie from the file's own
+RATE_TOLERANCE = 0.01  # how far a given rate may lie from the file's own
 _ROWS_AT_ONCE = 4096
 
 # Files with any other suffix are tables.
@@ -57,13 +57,15 @@ def read_record(
     if len(recording.values) < 2:
         raise InputError(f"{path} has fewer than two samples: it needs one row a sample and one column a channel")
     samples, own_rate = _sensor_samples(recording, indices), recording.rate
-    error = 0.0
+    error = RATE_TOLERANCE  # a stated rate may be rounded
     if recording.times is not None:
         samples, step, error = space_evenly(recording.times, samples, path)
         if step and recording.time_unit:
             own_rate = simplest_rate(1 / (step * recording.time_unit), error)
-    if rate and own_rate and abs(rate / own_rate - 1) > max(RATE_TOLERANCE, error):
-        raise InputError(f"{path} is sampled at {own_rate:g} Hz, not the {rate:g} Hz given: leave out --rate")
+    if rate and own_rate and (misfit := abs(rate / own_rate - 1)) > error:
+        if misfit > RATE_TOLERANCE:
+            raise InputError(f"{path} is sampled at {own_rate:g} Hz, not the {rate:g} Hz given: leave out --rate")
+        rate = own_rate  # measured times beat a nominal rate
     rate = rate or own_rate or default_rate
     if rate is None:
         hint = "" if recording.time_unit else ", or head the time column with its unit, such as `time (ms)`"

@@ -77,10 +77,12 @@ Split = tuple[list[Sequence[str]], Integers, Integers]  # the columns; each row'
 
 
 def _split_evenly(text: str, dialect: Dialect, width: int) -> Split | None:
-    """All cells with one split, if every line is a full row without quotes."""
-    if dialect.separator == SPACES or width == 1 or '"' in text:
+    """All cells with one split, if every line is a full row and its quotes, if any, protect nothing."""
+    parts = text.split('"')
+    quoted = "".join(parts[1::2])
+    if dialect.separator == SPACES or width == 1 or dialect.separator in quoted or "\n" in quoted or "" in parts[1:-1]:
         return None
-    lines = text.removesuffix("\n").split("\n")
+    lines = "".join(parts).removesuffix("\n").split("\n")
     if any(line.count(dialect.separator) != width - 1 for line in lines):
         return None
     cells = dialect.separator.join(lines).split(dialect.separator)

@@ -20,7 +20,10 @@ def sheet_as_csv(path: Path, is_key: Callable[[str], bool] | None) -> str:
     check_file(path, MAX_SPREADSHEET_BYTES)
     with parsing(path, "a workbook"), path.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in book.sheet_names
+        }
     if is_key:
         sheets = {
             name: rows for name, rows in sheets.items() if any(is_key(str(cell)) for row in rows[:50] for cell in row)

@@ -45,15 +45,15 @@ _SPELLINGS: dict[str, Unit] = {
     "days": Unit("time", 86400.0),
     "hz 1/s cps sps": Unit("frequency"),
     "khz": Unit("frequency", 1e3),
-    "rad/s rad/sec": Unit("frequency", 1 / math.tau),
+    "rad/s rad/sec rad_s": Unit("frequency", 1 / math.tau),
     "rpm cpm": Unit("frequency", 1 / 60),
 }
 _UNITS = {length + per: Unit("motion", factor) for length, factor in _LENGTHS.items() for per in _PER_TIME} | {
     spelling: unit for spellings, unit in _SPELLINGS.items() for spelling in spellings.split()
 }
 _SIGNS = str.maketrans({"\N{GREEK SMALL LETTER MU}": "u", "\N{MINUS SIGN}": "-", "\N{REPLACEMENT CHARACTER}": "?"})
-_BRACKETS = re.compile(r"(.*?\S)[\s_]*[(\[]([^()\[\]]+)[)\]]")
-_SUFFIX = re.compile(r"(.+?)(?:\s+in\s+|\s*[/,]\s*|[_ ]+)(\S+)")
+_BRACKETS = re.compile(r"(.{0,200}?\S)[\s_/]*[(\[]([^()\[\]]+)[)\]]")
+_BEFORE_SUFFIX = re.compile(r"\s+in\s+|\s*[/,]\s*|[_ ]+")
 
 
 def find_unit(text: str) -> Unit | None:
@@ -70,8 +70,7 @@ def split_unit(heading: str) -> tuple[str, Unit | None]:
 
 def split_suffix(heading: str) -> tuple[str, Unit | None]:
     """The name and unit of a heading such as `time_ms`. The caller judges whether that ending can be a unit."""
-    for start in range(len(heading)):
-        match = _SUFFIX.fullmatch(heading, start)
-        if match and (unit := find_unit(match[2])):
-            return heading[: match.end(1)], unit
+    for gap in _BEFORE_SUFFIX.finditer(heading, max(len(heading) - 20, 1)):
+        if unit := find_unit(heading[gap.end() :]):
+            return heading[: gap.start()], unit
     return heading, None

@@ -24,7 +24,9 @@ START = datetime(2027, 1, 31, 23, 59, 58)  # the record runs over midnight
 def table(header, row="{t},{a},{b}", times=TIMES):
     """`row` is filled with each sample's number n, time t and date d, and its values a and b."""
     rows = (
-        row.format(n=n, t=t, ms=round(t * 1000), d=START + timedelta(seconds=t), a=a, b=b, slow=20 + n // 300)
+        row.format(
+            n=n, t=t, ms=round(t * 1000), part=n % 200 * 5, d=START + timedelta(seconds=t), a=a, b=b, slow=20 + n // 300
+        )
         for n, (t, (a, b)) in enumerate(zip(times.tolist(), SAMPLES.tolist(), strict=True))
     )
     return "".join(f"{line}\n" for line in [*header.splitlines(), *rows])
@@ -72,6 +74,8 @@ FORMS = {
     "Excel's minutes": table("Time,A,B", "{d:%M:%S.%f},{a},{b}"),
     "dates among blanks": table("Timestamp A B", "{d:%Y-%m-%d %H:%M:%S.%f} {a} {b}"),
     "whole seconds": table("time,A,B", "{d:%H:%M:%S},{a},{b}"),
+    "milliseconds apart": table("time,ms,A,B", "{d:%H:%M:%S},{part},{a},{b}"),
+    "neighbours swapped": "\n".join(CLEAN.split()[line] for line in [0, 1, 3, 2, *range(4, 701)]),
     "rate above": table("# Sample rate: 0.2 kHz\nA,B", "{a},{b}"),
     "step above": table("dt (ms);5\nA;B", "{a};{b}"),
     "TOA5": table(TOA5, '"{d:%Y-%m-%d %H:%M:%S.%f}",{n},{a},{b},12.5'),
@@ -81,7 +85,7 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_forms_in_which_loggers_and_people_save(read, form):
-    record = read(FORMS[form], 200 if form == "whole seconds" else None)
+    record = read(FORMS[form])
     assert (record.rate, record.channels) == (200, ("A", "B"))
     np.testing.assert_array_equal(record.samples, SAMPLES)
 
@@ -151,6 +155,8 @@ def test_the_rate_is_never_guessed(read):
             read(text)
         assert read(text, default_rate=50).rate == 50
     assert read(CLEAN, default_rate=50).rate == 200
+    assert read(CLEAN, 201).rate == 200
+    assert read(table("dt = 0.0039\nA,B", "{a},{b}"), 256).rate == 256
     with pytest.raises(InputError, match="sampled at 200 Hz, not the 50 Hz"):
         read(CLEAN, 50)
     with pytest.raises(InputError, match="positive"):

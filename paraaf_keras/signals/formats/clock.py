@@ -27,12 +27,15 @@ def space_evenly(times: Floats, samples: Floats, path: Path) -> tuple[Floats, fl
     if times[-1] < times[0] and (np.diff(times) <= 0).all():
         times, samples = times[::-1], samples[::-1]
     steps = np.diff(times)
-    if (steps < 0).any():
-        row = int(np.argmax(steps < 0)) + 1
+    if steps.min() < -3 * np.median(steps):
+        row = int(np.argmin(steps)) + 1
         raise InputError(
             f"{path}: time runs backwards at sample {row + 1}, from {times[row - 1]:.15g} to {times[row]:.15g}; "
             "sort the rows by time, or save each recording as a file of its own"
         )
+    if steps.min() < 0:  # neighbours out of order, as from a phone or a radio link
+        order = np.argsort(times, kind="stable")
+        times, samples, steps = times[order], samples[order], np.diff(times[order])
     if not steps.any():
         return samples, None, 0.0
     times = times - times[0]

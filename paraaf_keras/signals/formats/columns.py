@@ -20,7 +20,7 @@ _HOUSEKEEPING = re.compile(
 )
 _HOUSEKEEPING_ALONE = re.compile(
     r"(sample|record|scan|row|frame|line)s?( n[or]| num(ber)?| id| count)?|count|id|no|nr|"
-    r"year|month|day|hour|min|minute|rh|trigger|marker|event|(air )?t( (c|f|air|amb\w*|ext|int))*"
+    r"year|month|day|hour|min|minute|sec(ond)?s?|ms|rh|trigger|marker|event|(air )?t( (c|f|air|amb\w*|ext|int))*"
 )
 _FIRST_ROWS = 2000
 
@@ -90,7 +90,8 @@ def _counts(values: Floats) -> bool:
     steps = np.diff(values[np.isfinite(values)])
     if len(steps) < 3:
         return False
-    return bool((steps == 1).mean() > 0.9 or (len(steps) >= 50 and (steps > 0).all()))
+    is_stepping = steps[0] > 0 and (steps == steps[0]).mean() > 0.9
+    return bool(is_stepping or (len(steps) >= 50 and (steps > 0).all()))
 
 
 def find_clock(columns: Sequence[Column], values: np.ndarray) -> tuple[int, float | None] | None:
@@ -103,12 +104,11 @@ def find_clock(columns: Sequence[Column], values: np.ndarray) -> tuple[int, floa
         if not steps.any():
             continue
         words = _words(column.name)
-        in_order = max((steps >= 0).mean(), (steps <= 0).mean())
         if any(map(_TIME.fullmatch, words)):
-            is_clock = in_order > 0.9
+            is_clock = max((steps >= 0).mean(), (steps <= 0).mean()) > 0.9
         elif is_time(column) or (column.unit and column.unit.kind == "time"):
             is_part = any(other.name.lower() in ("min", "minute") for other in columns)
-            is_clock = (steps > 0).mean() > 0.5 and in_order > 0.99 and not is_part
+            is_clock = (steps > 0).mean() > 0.9 and steps.min() > -np.ptp(times) / 10 and not is_part
         else:
             is_unnamed = not column.name or column.name.isdigit()
             is_clock = index == 0 and is_unnamed and len(columns) > 1 and len(steps) > 2 and (steps > 0).all()
