@@ -20,6 +20,10 @@ class Noise:
     stiffness: float  # of each element, as a fraction
     shape_fraction: float = 0.0  # further noise on shapes, as a fraction of each entry
 
+    @classmethod
+    def none(cls, reference: Modes) -> "Noise":
+        return cls("clean", np.zeros_like(reference.frequencies), np.zeros_like(reference.shapes), 0.0)
+
     def add(self, frequencies: Floats, shapes: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Measurements of these modes. The scatter of stiffness belongs before the eigen-solver, not here."""
         return (
@@ -43,6 +47,14 @@ class Noise:
     def at_least(self, floor: float) -> "Noise":
         """The same noise, with no measurement better than `floor`."""
         return replace(self, frequency=np.maximum(self.frequency, floor), shape=np.maximum(self.shape, floor))
+
+    def with_rounding(self, reference: Modes) -> "Noise":
+        """The same noise, at least as large as the differences between eigen-solvers.
+
+        Beside stiff supports, dense solvers err by the same amount in every eigenvalue: up to 2e-4 in the first frequency.
+        """
+        rounding = np.maximum(2e-4 * (reference.frequencies.min() / reference.frequencies) ** 2, 1e-6)
+        return replace(self, frequency=np.maximum(self.frequency, rounding), shape=np.maximum(self.shape, 1e-7))
 
     def _shape_deviations(self, shapes: Floats) -> Floats:
         return np.hypot(self.shape, self.shape_fraction * shapes) if self.shape_fraction else self.shape

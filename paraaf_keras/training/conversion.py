@@ -1,10 +1,9 @@
 """From a Keras model to a checked ONNX file."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 import onnx
 import orjson
@@ -19,7 +18,10 @@ PARITY_TOLERANCE = 1e-3
 
 
 def write_onnx(
-    model: keras.Model, samples: Mapping[str, np.ndarray], metadata: Mapping[str, Any], path: str | Path
+    model: Callable[[dict[str, Any]], dict[str, Any]],
+    samples: Mapping[str, np.ndarray],
+    metadata: Mapping[str, Any],
+    path: str | Path,
 ) -> None:
     """Convert a model with named inputs and outputs, and write it once onnxruntime agrees with Keras on `samples`."""
     signature = [tf.TensorSpec((None, *array.shape[1:]), array.dtype, name) for name, array in samples.items()]

@@ -1,0 +1,91 @@
+"""The layers before the branches. They work in float64: mirror elements differ in the fifth digit of a shape."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from paraaf_keras.modal.change import TINY
+from paraaf_keras.modal.types import Modes
+
+FEATURE_LIMIT = 12.0  # keeps a wild measurement from driving the network to infinity
+
+
+@keras.saving.register_keras_serializable("paraaf_keras")
+class ModalChange(keras.layers.Layer):
+    """`modal.change.modal_change` as a layer: from frequencies and shapes to their change from a reference state.
+
+    The layer also carries the model's `preset` and `card` as JSON, so that a saved Keras file holds all that an export needs.
+    """
+
+    def __init__(
+        self,
+        frequencies: Sequence[float],
+        shapes: Sequence[Sequence[float]],
+        preset: str,
+        card: str = "",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs | {"dtype": "float64"})
+        self.reference = Modes(np.array(frequencies), np.array(shapes), tuple(map(str, range(len(shapes[0])))))
+        self.preset, self.card = preset, card
+
+    def call(self, inputs: list[Any]) -> Any:
+        frequencies, *shapes = inputs
+        ratios = ops.log(frequencies / self.reference.frequencies)
+        if not shapes:
+            return ratios
+        reference = self.reference.shapes
+        measured = ops.reshape(ops.concatenate(shapes, axis=1), (-1, *reference.shape))
+        gaps = ops.isnan(measured)
+        known, like = ops.where(gaps, np.float64(0), measured), ops.where(gaps, np.float64(0), reference)
+        own, other, overlap = (
+            ops.sum(product, -1, keepdims=True) for product in (known * known, like * like, known * like)
+        )
+        factors = ops.sqrt(other / (own + np.float64(TINY)))
+        aligned = measured * ops.where(overlap < 0, -factors, factors)
+        return ops.concatenate([ratios, ops.reshape(aligned - reference, (-1, reference.size))], axis=1)
+
+    def compute_output_shape(self, shapes: list[tuple[Any, ...]]) -> tuple[Any, int]:
+        return shapes[0][0], self.reference.frequencies.size + self.reference.shapes.size
+
+    def get_config(self) -> dict[str, Any]:
+        reference = {"frequencies": self.reference.frequencies.tolist(), "shapes": self.reference.shapes.tolist()}
+        return super().get_config() | reference | {"preset": self.preset, "card": self.card}
+
+
+@keras.saving.register_keras_serializable("paraaf_keras")
+class Scaling(keras.layers.Layer):
+    """(x - offset) @ matrix, as float32. Both are fitted to the training data, not trained. NaN counts as the offset."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{"dtype": "float64"} | kwargs)
+
+    def build(self, shape: tuple[Any, int]) -> None:
+        self.offset = self.add_weight(shape=shape[1:], initializer="zeros", trainable=False, name="offset")
+        self.matrix = self.add_weight(shape=2 * shape[1:], initializer="identity", trainable=False, name="matrix")
+
+    def call(self, values: Any) -> Any:
+        centred = ops.where(ops.isnan(values), ops.zeros((), self.dtype), values - self.offset)
+        return ops.clip(ops.cast(ops.matmul(centred, self.matrix), "float32"), -FEATURE_LIMIT, FEATURE_LIMIT)
+
+
+@keras.saving.register_keras_serializable("paraaf_keras")
+class Gaps(keras.layers.Layer):
+    """What a modal change lacks: each frequency, the share of each shape, and the share of each sensor's entries."""
+
+    def __init__(self, modes: int, sensors: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.modes, self.sensors = modes, sensors
+
+    def call(self, change: Any) -> Any:
+        gaps = ops.cast(ops.isnan(change), "float32")
+        if not self.sensors:
+            return gaps
+        shapes = ops.reshape(gaps[:, self.modes :], (-1, self.modes, self.sensors))
+        return ops.concatenate([gaps[:, : self.modes], ops.mean(shapes, axis=2), ops.mean(shapes, axis=1)], axis=1)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"modes": self.modes, "sensors": self.sensors}

@@ -1,0 +1,90 @@
+"""report.html: what a trained model can and cannot do."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from paraaf_keras.reports.figures import draw_damage, figure_svg
+from paraaf_keras.reports.pages import render_page
+from paraaf_keras.reports.prediction_plot import prediction_figure
+from paraaf_keras.runtime import reasons
+from paraaf_keras.runtime.assessment import Assessment
+from paraaf_keras.runtime.card import Card
+from paraaf_keras.structures.updating import Tuning
+
+Curves = Mapping[str, Mapping[str, Sequence[float]]]
+SCATTER_CASES = 1500
+SCATTER_POINTS = 30_000
+CURVES_IN_A_ROW = 4
+
+
+def training_report(card: Card, assessment: Assessment, curves: Curves, tuning: Tuning | None, samples: int) -> str:
+    """The page, as one file that needs no network."""
+    return render_page(
+        "report.html",
+        card=card,
+        assessment=assessment,
+        samples=samples,
+        assumptions=reasons.assumptions(card, card.baseline_cases),
+        hidden=(np.flatnonzero(card.detectable_loss > card.evidence.max_loss) + 1).tolist(),
+        tuning=tuning,
+        shape_noise=float(
+            np.sqrt(
+                np.sum(card.noise.deviations(card.reference)[len(card.noise.frequency) :] ** 2)
+                / len(card.noise.frequency)
+            )
+        ),
+        accuracy=figure_svg(_accuracy(assessment)),
+        detectable=figure_svg(_detectable(card)),
+        examples=[figure_svg(prediction_figure(prediction, card, true)) for prediction, true in assessment.examples],
+        curves=figure_svg(_curves(curves)),
+    )
+
+
+def _accuracy(assessment: Assessment) -> Figure:
+    figure = Figure((11, 4.4), layout="constrained")
+    scatter, reliability = figure.subplots(1, 2)
+    cases = min(SCATTER_CASES, 5 * SCATTER_POINTS // assessment.true.shape[1])
+    true, predicted = assessment.true[:cases].ravel(), assessment.estimate.stiffness_loss[:cases].ravel()
+    scatter.plot(true, predicted, ".", markersize=3, alpha=0.25, color="#1565c0", rasterized=True)
+    scatter.set(xlabel="true loss", ylabel="predicted loss", title="Predicted against true, a point an element")
+    stated, observed, _ = assessment.reliability()
+    reliability.plot(stated, observed, "o-", color="#1565c0")
+    reliability.set(xlabel="stated probability", ylabel="share truly damaged", title="Are the probabilities right?")
+    for axes in (scatter, reliability):
+        axes.axline((0, 0), slope=1, color="#7b8794", linewidth=1)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return figure
+
+
+def _detectable(card: Card) -> Figure:
+    figure, limit = Figure((11, 4.4), layout="constrained"), card.evidence.max_loss
+    if card.geometry:
+        structure, bars = figure.subplots(1, 2, width_ratios=(1, 2))
+        draw_damage(structure, card.geometry, card.detectable_loss, "smallest detectable loss", limit)
+    else:
+        bars = figure.subplots()
+    bars.stairs(card.detectable_loss, np.arange(len(card.element_names) + 1) + 0.5, fill=True, color="#7b8794")
+    bars.axhline(limit, color="#b3261e", linewidth=1, label="largest trained loss")
+    bars.set(xlabel="element", ylabel="smallest detectable loss")
+    bars.xaxis.set_major_locator(MaxNLocator(integer=True))
+    bars.yaxis.set_major_formatter(PercentFormatter(1))
+    bars.legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False)
+    return figure
+
+
+def _curves(curves: Curves) -> Figure:
+    rows = -(-len(curves) // CURVES_IN_A_ROW)
+    figure = Figure((11, 2.5 * rows), layout="constrained")
+    for place, (label, history) in enumerate(curves.items(), 1):
+        axes = figure.add_subplot(rows, CURVES_IN_A_ROW, place, title=label, xlabel="epoch")
+        for name, legend in (("error", "training"), ("val_error", "validation")):
+            axes.plot(np.arange(len(history[name])) + 1, history[name], ".-", markersize=4, label=legend)
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+        axes.yaxis.set_major_locator(MaxNLocator(4))
+    figure.axes[0].legend(frameon=False)
+    figure.supylabel("squared error a sample", fontsize=10)
+    return figure

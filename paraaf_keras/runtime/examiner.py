@@ -1,0 +1,102 @@
+"""A first look at a measurement: pair its modes, run the network, and judge the answer."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from paraaf_keras.arrays import Floats
+from paraaf_keras.modal.baseline import Baseline, difference_noise
+from paraaf_keras.modal.change import apply_change, modal_change, uniform_direction
+from paraaf_keras.modal.pairing import pair
+from paraaf_keras.modal.types import Modes
+from paraaf_keras.runtime import reasons
+from paraaf_keras.runtime.checks import Checks
+from paraaf_keras.runtime.findings import estimate_single_damage
+from paraaf_keras.runtime.gaps import Gaps
+from paraaf_keras.runtime.graph import Estimate, Graph
+from paraaf_keras.runtime.judge import Judge
+from paraaf_keras.runtime.results import Prediction
+
+REMEMBERED_GAP_PATTERNS = 64
+
+
+class Look(NamedTuple):
+    """A verdict and what it came from. There are no checks if too much was missing."""
+
+    prediction: Prediction
+    checks: Checks | None
+    judge: Judge
+    frequencies: Floats  # in the model's order
+
+
+class _Paired(NamedTuple):
+    frequencies: Floats
+    change: Floats
+    removed: float  # a uniform change of stiffness that was taken out of `change`
+
+
+class Examiner:
+    """A graph with the healthy state that measurements are compared with: its own, or a new `baseline`."""
+
+    def __init__(self, graph: Graph, baseline: Baseline | None = None) -> None:
+        self._graph, card = graph, graph.card
+        self.reference, self.baseline_cases = card.reference, card.baseline_cases
+        self._evidence, self._extra_uniform = card.evidence, 0.0
+        if baseline:
+            self.reference, self.baseline_cases = baseline.modes, len(baseline.changes)
+            # The site may be noisier than the model was trained for, and so is a change from the mean of few cases.
+            site = max(card.evidence.scatter(baseline.changes), 1 / difference_noise(1, card.baseline_cases))
+            self._evidence = card.evidence.sharpened(min(1 / (site * difference_noise(1, self.baseline_cases)), 1))
+            self._extra_uniform = max(baseline.uniform_limit - card.evidence.uniform_limit, 0)
+        self._judge_for = lru_cache(REMEMBERED_GAP_PATTERNS)(self._new_judge)
+
+    def look(self, modes: Modes, shape_weight: float = 1.0) -> Look:
+        """One case. A small `shape_weight` pairs the modes by frequency, for shapes that are in doubt."""
+        paired = self._pair(modes, shape_weight)
+        return self._judge(modes, paired, self._run(paired.change[None])[0])
+
+    def look_at_many(self, cases: Sequence[Modes]) -> Iterator[Look]:
+        """Several cases, in one run of the graph."""
+        paired = [self._pair(modes) for modes in cases]
+        outputs = self._run(np.array([case.change for case in paired])) if cases else []
+        return map(self._judge, cases, paired, outputs)
+
+    def look_closer(self, mean: Modes, count: int) -> Look:
+        """The mean of `count` cases. The network knows one measurement's noise only, so each element is tested directly."""
+        paired = self._pair(mean)
+        gain = difference_noise(1, self.baseline_cases) / difference_noise(count, self.baseline_cases)
+        judge = self._new_judge(np.isnan(paired.change).tobytes(), gain)
+        whitened = judge.whiten(paired.change)
+        estimate = estimate_single_damage(whitened, judge.evidence)
+        return Look(*judge.judge(whitened, estimate, paired.removed), judge, paired.frequencies)
+
+    def _pair(self, modes: Modes, shape_weight: float = 1.0) -> _Paired:
+        frequencies, shapes = pair(modes, self.reference, shape_weight)
+        change = modal_change(frequencies, shapes, self.reference)
+        if not self._extra_uniform or np.isnan(frequencies).all():
+            return _Paired(frequencies, change, 0.0)
+        # The baseline's range is wider than the network's: take out up to the difference.
+        removed = np.clip(2 * np.nanmean(change[: len(frequencies)]), -self._extra_uniform, self._extra_uniform)
+        return _Paired(frequencies, change - removed * uniform_direction(self.reference), float(np.expm1(removed)))
+
+    def _run(self, changes: Floats) -> Floats:
+        """The graph holds its own reference, so it is given the modes that differ from that by the same change."""
+        return self._graph.run(*apply_change(changes, self._graph.card.reference)).astype(float)
+
+    def _judge(self, modes: Modes, paired: _Paired, output: Floats) -> Look:
+        judge = self._judge_for(np.isnan(paired.change).tobytes())
+        if not judge.complete and judge.gaps.too_many:
+            error = judge.gaps.input_error(modes)
+            reason = error or reasons.unpaired(modes, self.reference, judge.gaps.modes)
+            return Look(Prediction("", "cannot_tell", reason, error=error), None, judge, paired.frequencies)
+        estimate = Estimate(*output)
+        if self._evidence.gain < 1:
+            estimate = estimate.widened(1 / self._evidence.gain, self._evidence.max_loss)
+        return Look(*judge.judge(judge.whiten(paired.change), estimate, paired.removed), judge, paired.frequencies)
+
+    def _new_judge(self, entries: bytes, gain: float = 1.0) -> Judge:
+        gaps = Gaps.of(np.frombuffer(entries, dtype=bool), self.reference)
+        evidence = self._evidence if gain == 1 else self._evidence.sharpened(gain)
+        return Judge(self._graph.card, evidence, gaps, bool(self.baseline_cases))

@@ -1,0 +1,84 @@
+"""From each element's estimate to a short list of damages."""
+
+from math import sqrt
+
+import numpy as np
+
+from paraaf_keras.arrays import Floats
+from paraaf_keras.modal.evidence import NORMAL_95, Evidence, flexibility, loss_of
+from paraaf_keras.runtime.graph import Estimate
+from paraaf_keras.runtime.results import Finding
+
+LISTED_PROBABILITY = 0.5  # findings after the first need this much
+LEAD_PROBABILITY = 0.1  # an element below this starts no finding but the first
+LOOK_ALIKE_SHARE = 0.02  # of the leading element's probability
+RIVAL_SHARE = 0.1
+RIVAL_COSINE = 0.5
+ENOUGH_PROBABILITY = 0.9
+
+
+def find_damages(estimate: Estimate, evidence: Evidence) -> tuple[Finding, ...]:
+    """Group one case's elements around the most probable ones. The findings come most probable first."""
+    probability = estimate.probability
+    candidates = np.flatnonzero(probability >= LOOK_ALIKE_SHARE * min(probability.max(), LISTED_PROBABILITY))
+    chances = dict(zip(candidates.tolist(), probability[candidates].tolist(), strict=True))
+    waiting = sorted(chances, key=chances.__getitem__, reverse=True)
+    findings: list[Finding] = []
+    while waiting and (not findings or chances[waiting[0]] >= LEAD_PROBABILITY):
+        group = _group(waiting, chances, estimate, evidence)
+        findings += _describe(group, chances, estimate, evidence.max_loss)
+        waiting = [element for element in waiting if element not in group]
+    findings.sort(key=lambda finding: (-round(finding.probability, 2), -finding.stiffness_loss))
+    return (findings[0], *(finding for finding in findings[1:] if finding.probability >= LISTED_PROBABILITY))
+
+
+def estimate_single_damage(whitened: Floats, evidence: Evidence) -> Estimate:
+    """The posterior, given that just one element is damaged."""
+    signal, likelihood = evidence.single_damage(whitened)
+    weights = np.exp(likelihood - likelihood.max()) / np.maximum(evidence.reach, np.sqrt(2 * np.pi))
+    probability = weights / weights.sum()
+    loss, low, high = (
+        loss_of(np.clip(signal + offset, 0, evidence.reach) / evidence.strengths)
+        for offset in (0, -NORMAL_95, NORMAL_95)
+    )
+    return Estimate(probability * loss, probability, loss, low, high)
+
+
+def _group(waiting: list[int], chances: dict[int, float], estimate: Estimate, evidence: Evidence) -> list[int]:
+    """The first waiting element, its look-alikes, and similar rivals until the damage is probably among them."""
+    lead, *others = waiting
+    others = [element for element in others if chances[element] >= LOOK_ALIKE_SHARE * chances[lead]]
+    if not others:
+        return [lead]
+    alike = evidence.look_alikes(lead, evidence.strengths[lead] * flexibility(estimate.loss_if_damaged[lead]))
+    group = [
+        lead,
+        *(element for element in others if alike[element] and evidence.cosines[lead, element] > RIVAL_COSINE),
+    ]
+    total = sum(chances[element] for element in group)
+    for element in others:
+        if total >= ENOUGH_PROBABILITY or chances[element] < RIVAL_SHARE * chances[lead]:
+            break
+        if element not in group and evidence.cosines[lead, element] > RIVAL_COSINE and total + chances[element] < 1.2:
+            group.append(element)
+            total += chances[element]
+    return group
+
+
+def _describe(group: list[int], chances: dict[int, float], estimate: Estimate, max_loss: float) -> list[Finding]:
+    """The damage in a group; or several, if its probabilities add up to more than one damage can give."""
+    members = [
+        (chances[i], estimate.loss_if_damaged.item(i), estimate.low.item(i), estimate.high.item(i)) for i in group
+    ]
+    total = sum(chance for chance, *_ in members)
+    mean = sum(chance * loss for chance, loss, *_ in members) / total
+    count = max(1, int(total + 0.3))
+    # A damage that may be split over two look-alikes is one damage with the sum of their losses.
+    size = min(mean * max(total / count, 1), max_loss)
+    between = [chance * (NORMAL_95 * (loss - mean)) ** 2 for chance, loss, *_ in members]
+    below = sqrt((sum(between) + sum(chance * (loss - low) ** 2 for chance, loss, low, _ in members)) / total)
+    above = sqrt((sum(between) + sum(chance * (high - loss) ** 2 for chance, loss, _, high in members)) / total)
+    elements = tuple(element + 1 for element in group)
+    return count * [
+        Finding(elements, min(total / count, 1.0), size, max(size - below, 0.0), min(size + above, max_loss))
+    ]

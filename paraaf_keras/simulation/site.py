@@ -1,0 +1,97 @@
+"""What a model is trained for: a structure, its healthy state and its noise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from paraaf_keras.modal.baseline import UNIFORM_LIMIT, difference_noise, learn_noise, make_baseline
+from paraaf_keras.modal.change import apply_change, modal_change, signed_like
+from paraaf_keras.modal.dataset import Dataset
+from paraaf_keras.modal.evidence import Evidence, flexibility
+from paraaf_keras.modal.noise import Noise
+from paraaf_keras.modal.types import BadCase, Modes
+from paraaf_keras.simulation.datasets import Campaign
+from paraaf_keras.simulation.scenarios import draw_losses
+from paraaf_keras.simulation.simulator import Simulator, change_per_loss, intact_modes, named_noise
+from paraaf_keras.structures.model import Structure
+from paraaf_keras.structures.updating import Tuning, tune
+
+HEALTHY_SHARE = 0.06
+MODEL_ERROR = 0.06  # scatter of element stiffness that stands for all that tuning leaves wrong, masses included
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """Simulates what the sensors of one real structure would measure."""
+
+    structure: Structure  # tuned to the baseline, if there is one
+    simulator: Simulator
+    reference: Modes  # the baseline's mean, else the intact model
+    noise: Noise  # of one measurement's change from the reference
+    uniform_limit: float = UNIFORM_LIMIT
+    baseline_cases: int = 0
+    model_error: float = 0.0
+    tuning: Tuning | None = None
+    scheduler: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        structure: Structure,
+        noise: str = "field",
+        baseline: Sequence[Modes | BadCase] | None = None,
+        scheduler: str | None = None,
+    ) -> "Site":
+        """With a `baseline`, the structure is tuned to it, and its scatter replaces `field` noise if it has enough cases."""
+        if baseline is None:
+            levels = named_noise(structure, noise)
+            simulator = Simulator.of(structure, levels)
+            return cls(structure, simulator, simulator.reference, levels, scheduler=scheduler)
+
+        healthy = make_baseline(baseline, intact_modes(structure))
+        tuning = tune(structure, healthy.modes)
+        structure, levels = tuning.structure, named_noise(tuning.structure, noise)
+        if noise == "field":
+            levels = learn_noise(healthy, change_per_loss(structure, healthy.modes), levels)
+        levels = levels.scaled(difference_noise(1, len(baseline)))
+        simulator = Simulator.of(structure, levels)
+        simulator = replace(simulator, reference=signed_like(simulator.reference, healthy.modes))
+        return cls(
+            structure,
+            simulator,
+            healthy.modes,
+            levels,
+            healthy.uniform_limit,
+            len(baseline),
+            MODEL_ERROR,
+            tuning,
+            scheduler,
+        )
+
+    def sample(self, count: int, rng: np.random.Generator, *, measured: bool = True) -> Dataset:
+        """Random scenarios, some healthy. Unless `measured`, they hold the scatter of stiffness and no other noise."""
+        noise = self.noise if measured else replace(self.noise.scaled(0), stiffness=self.noise.stiffness)
+        losses = draw_losses(self.structure, "random", count, HEALTHY_SHARE, rng)
+        data = Campaign(self.simulator, noise, self.model_error, self.scheduler).measure(losses, rng)
+        return self.rebased(data, self.simulator.reference)
+
+    def rebased(self, data: Dataset, intact: Modes) -> Dataset:
+        """Samples simulated on a model whose healthy modes are `intact`, as the same changes from the baseline."""
+        if not self.baseline_cases:
+            return data
+        change = modal_change(data.frequencies, data.mode_shapes, signed_like(intact, self.reference))
+        frequencies, shapes = apply_change(change, self.reference)
+        return replace(data, frequencies=frequencies, mode_shapes=shapes)
+
+    def evidence(self) -> Evidence:
+        """The tests on this site's measurements, from each element's damage at half and all of the largest loss."""
+        max_loss, elements = self.structure.max_loss, len(self.structure.element_names)
+        half, full = (
+            modal_change(*self.simulator.solve(1 - loss * np.eye(elements)), self.simulator.reference)
+            / flexibility(loss)
+            for loss in (max_loss / 2, max_loss)
+        )
+        quadratic = (full - half) / (flexibility(max_loss) - flexibility(max_loss / 2))
+        linear = half - flexibility(max_loss / 2) * quadratic
+        return Evidence.of(self.reference, self.noise, linear, quadratic, max_loss, self.uniform_limit)

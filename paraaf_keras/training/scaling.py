@@ -1,0 +1,57 @@
+"""Fitting a model's input and label scaling to its training data."""
+
+import keras
+import numpy as np
+from scipy.linalg import block_diag
+
+from paraaf_keras.arrays import Floats
+from paraaf_keras.errors import InputError
+from paraaf_keras.modal.change import scale_directions
+from paraaf_keras.modal.dataset import Dataset
+from paraaf_keras.modal.noise import Noise
+from paraaf_keras.networks.builder import preset_of, subset_widths
+from paraaf_keras.networks.corruption import Corruption
+from paraaf_keras.training.stages import changes
+
+WHITENING_SAMPLES = 50_000
+
+
+def fit_scaling(model: keras.Model, training: Dataset, corruption: Corruption | None = None) -> None:
+    """The first stage. The paper's presets scale each input to [0, 1] and the labels to [-1, 1].
+
+    `para-af-plus` whitens each branch's inputs on their own, and all together for its shortcut: the differences between
+    modes are small beside what they share, and tell the elements apart.
+    """
+    head, scaling, losses = model.get_layer("stiffness_loss"), model.get_layer("scaling"), training.stiffness_loss
+    if losses.max() <= max(losses.min(), 0):
+        raise InputError("the training data must hold both intact and damaged elements")
+    head.smallest_loss.assign(losses.min())
+    head.largest_loss.assign(losses.max())
+    damaged = np.mean(losses > 0)
+    head.detail.bias.assign(np.repeat([np.log(damaged / (1 - damaged + 1e-6)), 0, 0], head.elements))
+
+    if not preset_of(model).plus:
+        change = changes(model, training)
+        lowest, highest = np.nanmin(change, axis=0), np.nanmax(change, axis=0)
+        scaling.set_weights([lowest, np.diag(1 / np.where(highest > lowest, highest - lowest, np.inf))])
+        return
+
+    reference = model.get_layer("change").reference
+    change = changes(model, training[:WHITENING_SAMPLES])
+    change = np.asarray(corruption(change, training=True)) if corruption else change
+    complete = change[~np.isnan(change).any(axis=1)]
+    if len(complete) < 2:
+        raise InputError("the training data need samples in which every mode and sensor was measured")
+    rounding = Noise.none(reference).with_rounding(reference).deviations(reference)
+    ignored = scale_directions(reference)
+    covariance = np.atleast_2d(np.cov(complete.T)) + np.diag(rounding**2) + ignored.T @ ignored
+    edges = np.cumsum([0, *subset_widths(reference).values()])
+    blocks = [slice(start, end) for start, end in zip(edges[:-1], edges[1:], strict=True)]
+    by_branch = block_diag(*(_inverse_root(covariance[block, block]) for block in blocks))
+    scaling.set_weights([complete.mean(axis=0), by_branch])
+    model.get_layer("shortcut").matrix.assign(_inverse_root(by_branch @ covariance @ by_branch))
+
+
+def _inverse_root(covariance: Floats) -> Floats:
+    variances, axes = np.linalg.eigh(covariance)
+    return axes / np.sqrt(np.maximum(variances, 1e-15 * variances.max())) @ axes.T
