@@ -42,7 +42,7 @@ def _draw(axes: Axes, result: Identification, frequencies: Floats, values: Float
         decibels = 10 * np.log10(np.maximum(values / (values.max() or 1), 1e-10))
         for rank, curve in enumerate(decibels.T):
             axes.plot(frequencies, curve, color="#1f3a5f", linewidth=0.9, alpha=0.8 / (1 + 1.5 * rank))
-        axes.set_xlim(0, frequencies[-1])
+        axes.set(xlim=(0, frequencies[-1]), ylim=(decibels.min(), -0.12 * decibels.min() + 1))
     orders = axes.twinx()
     for fate, (label, marker, colour) in FATES.items():
         if points := [(pole.frequency, pole.order) for pole in result.poles if pole.fate == fate]:

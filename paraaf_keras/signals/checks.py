@@ -29,18 +29,20 @@ def check_sensors(record: Record) -> tuple[Fault, ...]:
         values = np.ascontiguousarray(samples[:, index])
         finite = np.isfinite(values)
         known = values if finite.all() else values[finite]
-        if not known.any() or silent[index]:
+        if not known.any():
             fault = "dead"
         elif known.min() == known.max():
             fault = "stuck"
         elif logged.sum() - len(known) > OWN_GAPS * len(values) or logged.mean() < 1 - SHARED_GAPS:
             fault = "gappy"
+        elif _is_spiking(values, samples):
+            fault = "spiking"
+        elif silent[index]:
+            fault = "dead"
         elif _is_clipped(known):
             fault = "clipped"
         elif _is_stuck(values, samples):
             fault = "stuck"
-        elif _is_spiking(values, samples):
-            fault = "spiking"
         elif copies[index]:
             fault = "duplicated"
         else:

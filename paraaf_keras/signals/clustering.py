@@ -32,7 +32,7 @@ class Candidate:
 
     def overlaps(self, other: "Candidate") -> bool:
         """Whether the two peaks merge into one."""
-        reach = self.half_width + other.half_width + 2 * (self.spread + other.spread)
+        reach = self.half_width + other.half_width + 2 * (self.spread + other.spread) + 0.001 * self.root.imag
         return abs(self.root.imag - other.root.imag) < reach
 
     def repeats(self, others: Sequence["Candidate"]) -> bool:
@@ -48,7 +48,7 @@ def cluster(poles: Poles, eligible: Flags) -> Iterator[Candidate]:
     """Groups of like poles, one an order, that span at least half of the orders. The tightest come first."""
     shapes = poles.shapes / np.linalg.norm(poles.shapes, axis=1, keepdims=True)
     overlaps = shapes.conj() @ shapes.T
-    reach = 0.5 * np.abs(poles.roots.real) + 0.001 * poles.roots.imag
+    reach = 0.5 * np.abs(poles.roots.real) + 0.001 * poles.roots.imag + np.minimum(poles.spreads, -poles.roots.real)
     distances = np.abs(poles.roots[:, None] - poles.roots) / np.minimum.outer(reach, reach)
     closeness = np.maximum(1 - distances - 4 * (1 - np.abs(overlaps) ** 2), 0) * np.outer(eligible, eligible)
     starts = np.flatnonzero(np.diff(poles.orders, prepend=-1))

@@ -21,7 +21,7 @@ from paraaf_keras.signals.subspace import find_poles
 
 FEWEST_SAMPLES = 256
 MAX_CHANNELS = 256
-MAX_DAMPING = 0.2  # for a pole that stands alone; broad poles that lean on each other only model the background
+MAX_DAMPING = 0.15  # for a pole that stands alone; broad poles that lean on each other only model the background
 
 
 class Pole(NamedTuple):
@@ -62,7 +62,8 @@ class Identification:
         parts += [f"channel {fault.channel} is {fault.fault} and was left out" for fault in self.faults]
         if self.gaps:
             parts.append(f"{self.gaps:.3g} s of gaps were passed over")
-        parts += [f"the steady tone at {frequency:.4g} Hz was taken for hum" for frequency in self.hum]
+        if self.hum:
+            parts.append(f"hum at {', '.join(f'{frequency:.4g}' for frequency in self.hum)} Hz was left out")
         return "; ".join(parts)
 
     @property

@@ -5,16 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from paraaf_keras.arrays import Floats
 from paraaf_keras.signals.clustering import Candidate
 from paraaf_keras.signals.spectra import Spectrum
 
 LEAST_DAMPING = 2e-4  # no structure has less
+WANDER = 0.02  # how far a machine's speed may stray
 FLANKS = (1.5, 3, 6, 12, 24)  # edges of the zones beside a peak, in half-bandwidths
 
 
 def prominence(spectrum: Spectrum, candidate: Candidate) -> float:
     """How far the motion in the candidate's shape peaks at its frequency. Chance seldom gives more than 1."""
+    if candidate.damping < LEAST_DAMPING:
+        return 0.0
     weights = _beam(spectrum, candidate)
 
     def level(start: float, stop: float) -> float:
@@ -24,19 +26,24 @@ def prominence(spectrum: Spectrum, candidate: Candidate) -> float:
     zones = list(zip(FLANKS, FLANKS[1:], strict=False))
     valley = max(min(level(-far, -near) for near, far in zones), min(level(near, far) for near, far in zones))
     count = len(_around(spectrum, candidate, -1, 1))
-    return level(-1, 1) / (valley * 2 * np.exp(3.5 / np.sqrt(count)) + 1e-30)
+    return level(-1, 1) / (valley * 2 * np.exp(3.5 / np.sqrt(count * min(spectrum.unevenness, 4))) + 1e-30)
 
 
 def is_hum(spectrum: Spectrum, candidate: Candidate) -> bool:
-    """A tone from mains or a machine keeps its amplitude, whereas a mode swells and fades."""
-    if candidate.damping < LEAST_DAMPING:
-        return True
-    if candidate.damping > 0.005 and -candidate.root.real > 2 * spectrum.step:
+    """A tone from mains or a machine is a sharp line that keeps its amplitude, whereas a mode swells and fades."""
+    if candidate.damping > 0.005 and candidate.half_width > 2 * spectrum.step:
         return False
-    lines = _around(spectrum, candidate, -8, 8, most=len(spectrum.lines)) @ _beam(spectrum, candidate)
-    envelope = np.abs(np.fft.ifft(lines, 4 * len(lines)))
-    low, high = np.quantile(envelope, [0.2, 0.9])
-    return bool(high < 1.4 * low)
+    beam = _beam(spectrum, candidate)
+    height = np.abs(_around(spectrum, candidate, -8, 8, most=len(spectrum.lines)) @ beam).max(initial=0)
+    if height <= 5 * np.median(np.abs(_around(spectrum, candidate, -100, 100) @ beam)):
+        return False
+    recorded = spectrum.duration * spectrum.step  # the rest is padding and gaps
+    for reach in (8, max(8, WANDER * candidate.root.imag / spectrum.step / _half_width(spectrum, candidate))):
+        envelope = np.abs(_motion(spectrum, candidate, reach, beam))
+        low, high = np.quantile(envelope, [1 - 0.8 * recorded, 1 - 0.1 * recorded])
+        if high < 1.4 * low:
+            return True
+    return candidate.damping < LEAST_DAMPING
 
 
 def is_sideband(candidate: Candidate, height: float, tones: Sequence[Candidate]) -> bool:
@@ -53,8 +60,7 @@ def at_usual_amplitude(spectrum: Spectrum, mode: Candidate, modes: Sequence[Cand
     reach = 6 * _half_width(spectrum, mode) * spectrum.step
     if spectrum.unevenness < 2 or sum(abs(other.root.imag - mode.root.imag) < 1.5 * reach for other in modes) > 1:
         return mode
-    lines = _around(spectrum, mode, -6, 6, most=len(spectrum.lines)) @ _beam(spectrum, mode)
-    motion = np.fft.ifft(lines, 4 * len(lines))
+    motion = _motion(spectrum, mode, 6, _beam(spectrum, mode))
     turns = motion[1:] * motion[:-1].conj()
     amplitude = np.sqrt(np.abs(turns))
     rms = np.sqrt(np.mean(amplitude**2))
@@ -93,7 +99,13 @@ def _around(spectrum: Spectrum, candidate: Candidate, start: float, stop: float,
     return spectrum.lines[first : last : (last - first) // most + 1]
 
 
-def _beam(spectrum: Spectrum, candidate: Candidate) -> Floats:
+def _motion(spectrum: Spectrum, candidate: Candidate, reach: float, beam: np.ndarray) -> np.ndarray:
+    """The complex amplitude over time of the lines within `reach` half-bandwidths, with the first moved to 0 Hz."""
+    lines = _around(spectrum, candidate, -reach, reach, most=len(spectrum.lines)) @ beam
+    return np.fft.ifft(lines, 4 << len(lines).bit_length())
+
+
+def _beam(spectrum: Spectrum, candidate: Candidate) -> np.ndarray:
     """Weights on the channels that pass the candidate's shape and shut out its neighbours (Capon's filter)."""
     lines = _around(spectrum, candidate, -12, 12).astype(complex)
     covariance = lines.T @ lines.conj()

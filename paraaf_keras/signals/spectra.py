@@ -11,6 +11,7 @@ from paraaf_keras.signals.record import Record
 BAND_RATIO = 2.5  # between the upper edges of neighbouring bands
 BAND_FLOOR = 0.2  # a band's lower edge, as a share of its upper one
 FEWEST_LINES = 64  # in a band
+LOWEST_LINE = 2  # those below hold the trend
 BINS = 2048  # at most, for a band's cross-spectra
 
 
@@ -30,7 +31,7 @@ class Spectrum:
         while (1 - BAND_FLOOR) * top >= FEWEST_LINES:
             lower = int(top / BAND_RATIO)
             last = (1 - BAND_FLOOR) * lower < FEWEST_LINES
-            yield range(2 if last else int(BAND_FLOOR * top), top)
+            yield range(LOWEST_LINE if last else int(BAND_FLOOR * top), top)
             top = lower
 
     def cross_spectra(self, band: range, bins: int) -> Iterator[tuple[Floats, np.ndarray]]:
@@ -53,8 +54,9 @@ class Spectrum:
     def singular_values(self, top: float, count: int = 3) -> tuple[Floats, Floats]:
         """Frequencies up to `top` Hz, and the largest singular values (frequencies, count) of the spectral matrix."""
         band = range(1, min(int(top / self.step) + 8, len(self.lines)))
+        units = np.outer(self.scales, self.scales)
         parts = [
-            (middles * self.step, np.linalg.eigvalsh(matrices)[:, : -count - 1 : -1])
+            (middles * self.step, np.linalg.eigvalsh(matrices * units)[:, : -count - 1 : -1])
             for middles, matrices in self.cross_spectra(band, min(800, len(band) // (count + 1)))
         ]
         return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
@@ -63,8 +65,9 @@ class Spectrum:
 def transform(record: Record, columns: Sequence[int]) -> Spectrum:
     """The spectrum of some channels, each without its trend, silent in its gaps and scaled to unit variance."""
     length = len(record.samples)
+    silence = min(length // 4, 2048)  # keeps the end of a short decay from wrapping round to its start
     grain = 2 ** max(length.bit_length() - 5, 0)
-    padded = -(-length // grain) * grain  # has only small prime factors, so the transform is quick
+    padded = -(-(length + silence) // grain) * grain  # has only small prime factors, so the transform is quick
     lines = np.empty((padded // 2 + 1, len(columns)), np.complex64)
     scales, present = np.empty(len(columns)), 0
     periods = np.linspace(0, length - 1, min(length // 64, 128), endpoint=False).astype(int)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from paraaf_keras.arrays import Floats, Integers
-from paraaf_keras.signals.spectra import Spectrum
+from paraaf_keras.signals.spectra import LOWEST_LINE, Spectrum
 
 MAX_REFERENCES = 16  # principal components that stand in for the channels
 HANKEL_ROWS = 224
@@ -28,59 +28,80 @@ class Poles:
     strengths: Floats  # correlation between past and future, over the most that noise would give
 
 
+@dataclass(frozen=True, eq=False)
+class Realisation:
+    """State-space models of every order at once: each takes the leading states, which have unit variance."""
+
+    unmix: Floats  # (states, states); a model's transition matrix is its leading part times that of `shifted`
+    shifted: Floats
+    outputs: Floats  # (channels, states)
+    strengths: Floats  # (states,), as for `Poles`
+
+
 def find_poles(spectrum: Spectrum, band: range) -> Poles | None:
     """Fit models of several orders around the one that the data support. None if the band holds only noise."""
     rate = 2 * len(band) * spectrum.step
     samples = rate * spectrum.duration
+    if (model := _realise(spectrum, band, samples)) is None:
+        return None
+    highest, supported = len(model.strengths), np.count_nonzero(model.strengths > 1)
+    found = []
+    for order in np.unique(np.linspace(max(2, min(supported, 0.7 * highest)), highest, ORDERS).astype(int)):
+        values, vectors = np.linalg.eig(model.unmix[:order, :order] @ model.shifted[:order, :order])
+        place = np.angle(values) / np.pi
+        inside = (place > (MARGIN if band.start > LOWEST_LINE else 0)) & (place < 1 - MARGIN)
+        values, vectors, duals = values[inside].astype(complex), vectors[:, inside], np.linalg.inv(vectors)[inside]
+        roots = np.log(values) * rate / (2 * np.pi) + 1j * (band.start - 0.5) * spectrum.step
+
+        # The error of regressing each state on the one before is the least that a pole can have.
+        # Simulations show more near a band's edges, and under uneven excitation.
+        innovation = np.maximum(1 - np.abs(values) ** 2, 1 / samples)
+        least = np.linalg.norm(duals, axis=1) * np.sqrt(innovation / (2 * samples)) / np.abs(values)
+        excess = (1.1 + 2 * (place[inside] - 0.4) ** 2) * np.sqrt(min(spectrum.unevenness, 1.6))
+        spreads = least * excess * rate / (2 * np.pi)
+
+        shares = np.abs(duals * vectors.T)  # participation factors (poles, states)
+        conditions = shares.sum(axis=1)
+        strengths = shares @ model.strengths[:order] / conditions
+        shapes = (model.outputs[:, :order] @ vectors).T
+        found.append((np.full(len(roots), order), roots, spreads, shapes, conditions, strengths))
+    return Poles(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _realise(spectrum: Spectrum, band: range, samples: float) -> Realisation | None:
+    # Few samples get a small Hankel matrix, or chance alone would fill it with correlation.
     references = max(1, min(len(spectrum.scales), MAX_REFERENCES, int(samples / 50)))
-    block_rows = int(
-        np.clip(min(HANKEL_ROWS, max(samples / 25, min(samples / 10, 48))) / references, 4, MAX_BLOCK_ROWS)
-    )
+    rows = min(HANKEL_ROWS, max(samples / 25, min(samples / 7, 48)))
+    block_rows = int(np.clip(rows / references, 4, MAX_BLOCK_ROWS))
     correlations = spectrum.correlations(band, 2 * block_rows)
     sizes = np.sqrt(np.diag(correlations[0])) + 1e-30
     basis = np.linalg.eigh(correlations[0] / np.outer(sizes, sizes))[1][:, -references:] / sizes[:, None]
     reduced = basis.T @ correlations @ basis
     reduced[0] += NOISE_FLOOR * np.eye(references)
 
-    # The states are the combinations of the past that foretell the future best, with unit variance.
+    # The states are the combinations of the past that foretell the future best.
     steps = np.arange(block_rows)
     whiten_future = np.linalg.inv(np.linalg.cholesky(_blocks(reduced, steps[:, None] - steps)))
-    whiten_past = whiten_future.reshape(-1, block_rows, references)[:, ::-1].reshape(whiten_future.shape)  # reversed
+    whiten_past = whiten_future.reshape(-1, block_rows, references)[:, ::-1].reshape(whiten_future.shape)
     hankel = _blocks(reduced, steps[:, None] + steps + 1)
     weighted = whiten_future @ hankel @ whiten_past.T
     squares, directions = np.linalg.eigh(weighted.T @ weighted)
-    canonical = np.sqrt(np.abs(squares[::-1]))
-    chance = min(np.sqrt(len(hankel) / samples * min(spectrum.unevenness, 2)) * (2 + 1 / np.sqrt(references)), 0.8)
-    supported = np.count_nonzero(canonical > chance)
-    if not supported:
+    # Noise gives canonical correlations of up to twice the root of rows / samples (the Marchenko-Pastur edge).
+    chance = min(2.25 * np.sqrt(len(hankel) / samples * min(spectrum.unevenness, 2)), 0.8)
+    strengths = np.sqrt(np.abs(squares[::-1])) / chance
+    if not (supported := int(np.count_nonzero(strengths > 1))):
         return None
-    highest = min(supported + 2 * ORDERS, MAX_ORDER, (len(hankel) - 2 * references) * 3 // 4)
+    highest = min(supported + max(ORDERS, len(hankel) // 14), MAX_ORDER, (len(hankel) - 2 * references) * 3 // 4)
     states = whiten_past.T @ directions[:, ::-1][:, :highest]
     outputs = np.hstack(list(correlations[1 : block_rows + 1] @ basis)) @ states
 
-    # Shift invariance of the observability matrix. One factorisation serves every order.
-    # The first lag is left out: it bears the mark of the cut at the band's edges, which would bias the poles.
+    # Shift invariance of the observability matrix, by one factorisation for all orders. The first lag is left out:
+    # it bears the mark of the cut at the band's edges, which would bias the poles.
     observability = hankel[references:] @ states
     whiten = whiten_future[: -2 * references, : -2 * references]
     orthogonal, triangle = np.linalg.qr(whiten @ observability[:-references])
     shifted = orthogonal.T @ whiten @ observability[references:]
-    inverse = np.linalg.inv(triangle)
-
-    found = []
-    for order in np.unique(np.linspace(max(2, min(supported, 0.7 * highest)), highest, ORDERS).astype(int)):
-        values, vectors = np.linalg.eig(inverse[:order, :order] @ shifted[:order, :order])
-        place = np.angle(values) / np.pi
-        inside = (place > (MARGIN if band.start > 2 else 0)) & (place < 1 - MARGIN)
-        conditions = np.linalg.norm(np.linalg.inv(vectors)[inside], axis=1)
-        values, vectors = values[inside].astype(complex), vectors[:, inside]
-        roots = np.log(values) * rate / (2 * np.pi) + 1j * (band.start - 0.5) * spectrum.step
-        innovation = np.maximum(1 - np.abs(values) ** 2, 1 / samples)
-        spreads = conditions * np.sqrt(innovation / (2 * samples)) / np.abs(values) * rate / (2 * np.pi)
-        spreads *= 1 + 2 * (place[inside] - 0.4) ** 2  # the cut at a band's edge disturbs the poles near it
-        strengths = np.linalg.norm(canonical[:order, None] * vectors, axis=0) / chance
-        shapes = (outputs[:, :order] @ vectors).T
-        found.append((np.full(len(roots), order), roots, spreads, shapes, conditions, strengths))
-    return Poles(*map(np.concatenate, zip(*found, strict=True)))
+    return Realisation(np.linalg.inv(triangle), shifted, outputs, strengths[:highest])
 
 
 def _blocks(correlations: Floats, lags: Integers) -> Floats:
