@@ -1,14 +1,16 @@
 """Turning a run of a table's lines into numbers.
 
 orjson does the conversion wherever the numbers are also valid JSON: on long decimals it is three times as fast as
-NumPy's own parser, and pandas, polars and pyarrow take longer to import than a usual file takes to read.
+NumPy's own parser, and it needs under half the memory of pandas, polars or pyarrow.
 """
 
 import csv
 import io
+import struct
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 import orjson
@@ -49,10 +51,12 @@ def parse_block(text: str, first_line: int, dialect: Dialect, width: int, as_tex
     return Block(numbers, is_text, kept, first_line + offsets, widths)
 
 
-def _json_numbers(text: str) -> Floats | None:
-    if not any(sign in text for sign in 'ul"{'):  # true, false, null, a string or an object would pass as JSON
-        with suppress(ValueError):
-            return np.array(orjson.loads(text), dtype=float)
+def _json_numbers(rows: str, width: int) -> Floats | None:
+    """`rows` such as `1,2],[3,4` as (rows, width), if they are just that. Packing checks lengths and types."""
+    if "u" not in rows and "l" not in rows:  # true and false would pass as 1 and 0
+        with suppress(ValueError, TypeError, struct.error):
+            packed = b"".join(starmap(struct.Struct(f"{width}d").pack, orjson.loads(f"[[{rows}]]")))
+            return np.frombuffer(packed).reshape(-1, width)
     return None
 
 
@@ -69,8 +73,7 @@ def _plain_numbers(text: str, dialect: Dialect, width: int) -> Floats | None:
         return None
     if text.endswith(","):
         text = text[:-1].replace(",\n", "\n")
-    numbers = _json_numbers("[[" + text.replace("\n", "],[") + "]]")
-    return numbers if numbers is not None and numbers.shape[1:] == (width,) else None
+    return None if "]" in text else _json_numbers(text.replace("\n", "],["), width)
 
 
 Split = tuple[list[Sequence[str]], Integers, Integers]  # the columns; each row's offset in lines, and its width
@@ -110,12 +113,11 @@ def _split_rows(text: str, dialect: Dialect, width: int) -> Split:
 def _column_numbers(cells: Sequence[str], decimal: str) -> tuple[Floats, Flags | bool]:
     """A column's numbers and which of its cells are text, by the fastest way that takes them all."""
     pointed = cells if decimal == "." else "\0".join(cells).translate(SWAP_MARKS).split("\0")
-    numbers = _json_numbers("[" + ",".join(pointed) + "]")
-    if numbers is None:
-        with suppress(ValueError):
-            numbers = np.array(pointed, dtype=float)
-    if numbers is not None and numbers.shape == (len(cells),):
-        return numbers, False
+    numbers = _json_numbers(",".join(pointed), len(cells))
+    if numbers is not None:
+        return numbers[0], False
+    with suppress(ValueError):
+        return np.array(pointed, dtype=float).reshape(len(cells)), False
     if all(":" in cell for cell in cells):  # time stamps, which all differ
         return np.full(len(cells), np.nan), True
     known = {cell: to_number(cell, decimal) for cell in set(cells)}
