@@ -45,7 +45,6 @@ def modes(
 
     STRUCTURE is a TOML file, or the built-in frame7 or frame7-mixed.
     """
-    from paraaf_keras.modal.change import unit_shapes
     from paraaf_keras.structures.loading import load_structure
     from paraaf_keras.structures.modes import compute_modes
 
@@ -64,7 +63,10 @@ def modes(
 
         write_modes(out, [found])
 
-    rows = list(enumerate(zip(found.frequencies.tolist(), unit_shapes(found.shapes).tolist(), strict=True), 1))
+    for mode, shape in enumerate(found.shapes, 1):
+        if shape.size and not shape.any():
+            say(f"No sensor moves in mode {mode}, so it cannot be measured: move a sensor, or ask for fewer modes")
+    rows = list(enumerate(zip(found.frequencies.tolist(), found.shapes.tolist(), strict=True), 1))
     if as_json:
         listed = [
             {"mode": mode, "frequency_hz": frequency, "shape": dict(zip(found.sensors, shape, strict=True))}

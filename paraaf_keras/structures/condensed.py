@@ -38,7 +38,7 @@ class ForceMethod:
         redundant_forces = inverse(whole[:, :split, :split]) @ whole[:, :split, split:]
         both = whole[:, split:, split:] - whole[:, split:, :split] @ redundant_forces
         flexibility, readings = np.split(both, [both.shape[2]], axis=1)
-        return flexibility, lambda vectors: readings @ vectors
+        return flexibility, lambda vectors: product(readings, vectors)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,18 +50,19 @@ class ReducedBasis:
     readings: Floats  # (sensors, size)
 
     @classmethod
-    def build(cls, structure: Structure, basis: Floats, precision: type) -> "ReducedBasis":
-        """`basis` is (dofs, size). It is turned to make the intact stiffness the identity, so float32 loses little."""
+    def build(cls, structure: Structure, basis: Floats) -> "ReducedBasis":
+        """`basis` is (dofs, size). It is turned to make the intact stiffness the identity, so rounding does little."""
         table = element_products(structure, structure.strains @ basis, structure.stresses @ basis)
         mass = basis.T @ (structure.mass @ basis)
         table[-1] += rigid_shift(structure) * mass
         masses, turn = (lowest_first[..., ::-1] for lowest_first in linalg.eigh(mass, table.sum(axis=0)))
         loads, readings = np.sqrt(masses.clip(0))[:, None], structure.sensor_rows @ basis @ turn
-        return cls((turn.T @ table @ turn).astype(precision), loads, readings)
+        return cls(turn.T @ table @ turn, loads, readings)
 
     def __call__(self, scales: Floats) -> Flexibility:
-        displacements = inverse(weighted_sum(self.table, scales)) * self.loads.T
-        return self.loads * displacements, lambda vectors: self.readings @ (displacements @ vectors)
+        compliance, loads = inverse(weighted_sum(self.table, scales)), self.loads
+        flexibility = compliance * (loads * loads.T).astype(compliance.dtype)
+        return flexibility, lambda vectors: self.readings @ product(compliance, loads * vectors)
 
 
 Condensation = ForceMethod | ReducedBasis
@@ -82,9 +83,9 @@ class CondensedSolver:
         basis = np.eye(flexibility.shape[1], self.block)
         if len(basis) > self.block:
             for _ in range(self.steps):
-                basis = orthonormal(flexibility @ basis)
-            flexibility = basis.mT @ (flexibility @ basis)
-        values, vectors = np.linalg.eigh(flexibility)
+                basis = orthonormal(product(flexibility, basis))
+            flexibility = basis.mT @ product(flexibility, basis)
+        values, vectors = np.linalg.eigh(flexibility.astype(float))
         wanted = -1 - np.array(self.wanted)
         return hertz(1 / values[:, wanted] - self.shift), read(basis @ vectors[:, :, wanted]).mT
 
@@ -97,6 +98,11 @@ def element_products(structure: Structure, left: Floats, right: Floats) -> Float
 
 def weighted_sum(table: Floats, weights: Floats) -> Floats:
     return np.tensordot(np.column_stack([weights, np.ones(len(weights))]).astype(table.dtype), table, axes=1)
+
+
+def product(matrices: Floats, vectors: Floats) -> Floats:
+    """Multiply in the precision of `matrices`, which spares converting them, and answer in float64."""
+    return (matrices @ vectors.astype(matrices.dtype, copy=False)).astype(float, copy=False)
 
 
 def inverse(matrices: Floats) -> Floats:

@@ -12,7 +12,10 @@ DENSE_DOFS = 250  # above this the sparse solver is quicker
 
 
 def solve_exact(structure: Structure, scale: Floats | None = None, count: int | None = None) -> tuple[Floats, Floats]:
-    """Ascending frequencies (count,) in Hz and mass-normalised shapes (count, sensors), without rigid modes."""
+    """Ascending frequencies (count,) in Hz and mass-normalised shapes (count, sensors), without rigid modes.
+
+    Each shape's largest entry is positive.
+    """
     eigenvalues, vectors = eigenpairs(structure, scale, count or structure.modes)
     elastic = slice(structure.rigid_modes, None)
     return hertz(eigenvalues[elastic]), (structure.sensor_rows @ vectors[:, elastic]).T
@@ -40,8 +43,8 @@ def eigenpairs(structure: Structure, scale: Floats | None, count: int) -> tuple[
         start = np.random.default_rng(0).standard_normal(dofs)
         vectors = eigsh(stiffness, total, mass, sigma=0, OPinv=inverse, v0=start, ncv=min(available, 2 * total + 15))[1]
     vectors /= np.sqrt(np.sum(vectors * (mass @ vectors), axis=0))
-    first_peak = np.argmax(np.abs(vectors) > 0.99 * np.abs(vectors).max(axis=0), axis=0)
-    vectors *= np.sign(vectors[first_peak, np.arange(total)])
+    readings = structure.sensor_rows @ vectors if structure.sensors else vectors
+    vectors *= np.copysign(1, readings[np.abs(readings).argmax(axis=0), np.arange(total)])
     # Energy summed row by row keeps the digits that the assembled matrix of a fine mesh cancels.
     eigenvalues = structure.row_scale(scale) @ ((structure.strains @ vectors) * (structure.stresses @ vectors))
     order = np.argsort(eigenvalues)

@@ -6,15 +6,17 @@ import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
+from paraaf_keras.modal.change import unit_shapes
 from paraaf_keras.modal.types import Modes
 from paraaf_keras.structures.exact import solve_exact
 from paraaf_keras.structures.model import Structure
 
 
 def compute_modes(structure: Structure, loss: Mapping[int, float] | None = None) -> Modes:
-    """Ascending modes with mass-normalised shapes. `loss` maps element numbers, from 1, to fractions lost."""
+    """Ascending modes with shapes of unit length. `loss` maps element numbers, from 1, to fractions lost."""
     case = "loss " + " ".join(f"{number}={fraction:g}" for number, fraction in loss.items()) if loss else "intact"
-    return Modes(*solve_exact(structure, scale_after(structure, loss or {})), structure.sensors, case)
+    frequencies, shapes = solve_exact(structure, scale_after(structure, loss or {}))
+    return Modes(frequencies, unit_shapes(shapes), structure.sensors, case)
 
 
 def scale_after(structure: Structure, loss: Mapping[int, float]) -> Floats:

@@ -1,7 +1,7 @@
 """Choose the quickest way to solve many damage scenarios of one structure to a given accuracy."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -22,6 +22,7 @@ MAX_REDUNDANTS = 150
 MAX_FORCE_DOFS = 1_500
 MAX_REDUCED_ELEMENTS = 150
 MAX_TABLE_ENTRIES = 12_000_000
+SINGLE_PRECISION = 3e-5  # from this tolerance up, large tables may be float32, which is twice as quick
 CHUNK_ENTRIES = 200_000  # a chunk's matrices stay in the processor's cache
 
 
@@ -74,9 +75,11 @@ def candidates(structure: Structure, count: int, tolerance: float) -> Iterator[S
     eigenvalues, intact = eigenpairs(structure, None, max(count, min(2 * count + 8, available_modes(structure))))
     wanted = range(structure.rigid_modes, structure.rigid_modes + count)
     block, steps = plan_iteration(eigenvalues, structure.rigid_modes + min(count, structure.modes), wanted, tolerance)
-    for name, condensation in condensations(structure, intact[:, :block], eigenvalues[wanted[-1]], tolerance):
+    for name, condensation in condensations(structure, intact[:, :block], eigenvalues[wanted[-1]]):
+        if tolerance >= SINGLE_PRECISION and condensation.table[0].size > 500:
+            condensation = replace(condensation, table=condensation.table.astype(np.float32))
         method = CondensedSolver(condensation, wanted, block, steps, rigid_shift(structure))
-        yield Solver(structure, count, name, method, max(16, CHUNK_ENTRIES // condensation.table[0].size))
+        yield Solver(structure, count, name, method, max(24, CHUNK_ENTRIES // condensation.table[0].size))
     for margin in 1, 10:
         iteration = SubspaceSolver.build(structure, count, tolerance / margin, intact[:, : block + 1])
         yield Solver(structure, count, f"subspace iteration, {block + 1} vectors", iteration)
@@ -95,7 +98,7 @@ def plan_iteration(eigenvalues: Floats, accurate: int, wanted: range, tolerance:
 
 
 def condensations(
-    structure: Structure, intact: Floats, eigenvalue: float, tolerance: float
+    structure: Structure, intact: Floats, eigenvalue: float
 ) -> Iterator[tuple[str, Condensation]]:
     """The kind that suits the structure, if one does, in growing sizes. `eigenvalue` is the highest one wanted."""
     dofs, elements = structure.dofs, len(structure.element_names)
@@ -116,5 +119,4 @@ def condensations(
         # A little stiffness in the metric lets the basis see degrees of freedom without mass.
         basis = snapshot_basis(structure, intact, structure.mass + structure.stiffness() / (200 * eigenvalue))
         for size in sizes(basis, 0, 0):
-            precision = np.float32 if tolerance > 1e-5 and size > 50 else np.float64
-            yield f"reduced basis, {size} vectors", ReducedBasis.build(structure, basis[:, :size], precision)
+            yield f"reduced basis, {size} vectors", ReducedBasis.build(structure, basis[:, :size])

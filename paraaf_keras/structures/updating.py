@@ -144,7 +144,7 @@ def compare_shapes(measured: Floats, model: Floats, slopes: Floats) -> tuple[Flo
     part, measured = known * model, np.where(known, measured, 0)
     length = np.linalg.norm(part, axis=1, keepdims=True) + tiny
     unit = part / length
-    slopes = known * slopes * (np.linalg.norm(model, axis=1, keepdims=True) / length)
+    slopes = known * slopes / length
     slopes -= np.vecdot(slopes, unit)[..., None] * unit
     measured *= np.sign(np.vecdot(measured, unit))[:, None] / (np.linalg.norm(measured, axis=1, keepdims=True) + tiny)
     return np.where(known, measured - unit, np.nan), slopes
