@@ -39,12 +39,12 @@ def mode_figure(structure: Structure, loss: Mapping[int, float] | None = None) -
         swing = 0.06 * max(width, height)
         if height > 0.6 * width:
             figure = Figure((14, 9), layout="constrained")
-            overview, rest = figure.subfigures(1, 2, width_ratios=[1, 1.8]).flat
+            overview, rest = figure.subfigures(1, 2, width_ratios=[1, 1.8], squeeze=False).flat
             rows = max(1, round(np.sqrt(count * (width / height + 0.2))))
             panels = grid(rest, count, ceil(count / rows))
         else:
             figure = Figure((12, 3.2 + 1.9 * ceil(count / 2)), layout="constrained")
-            overview, rest = figure.subfigures(2, 1, height_ratios=[3.2, 1.9 * ceil(count / 2)]).flat
+            overview, rest = figure.subfigures(2, 1, height_ratios=[3.2, 1.9 * ceil(count / 2)], squeeze=False).flat
             panels = grid(rest, count, min(count, 2))
         draw_layout(overview.subplots(), geometry, structure.sensors, scale < 1)
         for axes, vector in zip(panels, vectors.T, strict=True):

@@ -80,7 +80,7 @@ class CondensedSolver:
 
     def __call__(self, scales: Floats) -> tuple[Floats, Floats]:
         flexibility, read = self.condensation(scales)
-        basis = np.eye(flexibility.shape[1], self.block)
+        basis: Floats = np.eye(flexibility.shape[1], self.block)
         if len(basis) > self.block:
             for _ in range(self.steps):
                 basis = orthonormal(product(flexibility, basis))

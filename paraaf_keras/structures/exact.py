@@ -36,8 +36,10 @@ def eigenpairs(structure: Structure, scale: Floats | None, count: int) -> tuple[
         raise InputError(f"{count} modes were asked for, but the model has {available}: ask for fewer, or refine it")
     total, dofs, mass = count + structure.rigid_modes, structure.dofs, structure.mass
     stiffness = definite_stiffness(structure, scale)
-    if dofs <= DENSE_DOFS or 3 * total > available:
+    if dofs <= DENSE_DOFS:
         vectors = linalg.eigh(mass.toarray(), stiffness.toarray(), subset_by_index=(dofs - total, dofs - 1))[1]
+    elif 3 * total > available:
+        vectors = modes_of_few_masses(mass, stiffness)[:, -total:]
     else:
         inverse = LinearOperator(mass.shape, factorise(stiffness).solve, dtype=float)
         start = np.random.default_rng(0).standard_normal(dofs)
@@ -49,6 +51,16 @@ def eigenpairs(structure: Structure, scale: Floats | None, count: int) -> tuple[
     eigenvalues = structure.row_scale(scale) @ ((structure.strains @ vectors) * (structure.stresses @ vectors))
     order = np.argsort(eigenvalues)
     return eigenvalues[order], vectors[:, order]
+
+
+def modes_of_few_masses(mass: sparse.csr_array, stiffness: sparse.csc_array) -> Floats:
+    """All modes, the lowest last, from the flexibility at the degrees of freedom that have mass."""
+    heavy = np.flatnonzero(mass.diagonal())
+    masses, directions = np.linalg.eigh(mass[heavy][:, heavy].toarray())
+    loads = np.zeros((mass.shape[0], len(heavy)))
+    loads[heavy] = directions * np.sqrt(masses.clip(0))
+    displacements = factorise(stiffness).solve(loads)
+    return displacements @ np.linalg.eigh(loads.T @ displacements)[1]
 
 
 def rigid_shift(structure: Structure) -> float:

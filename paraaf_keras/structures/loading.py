@@ -12,6 +12,7 @@ from paraaf_keras.errors import InputError
 from paraaf_keras.structures.frame_file import FrameFile
 from paraaf_keras.structures.frames import build_frame
 from paraaf_keras.structures.matrices import MatricesFile, build_matrices
+from paraaf_keras.structures.matrix_files import MatrixFiles
 from paraaf_keras.structures.model import NoiseLevels, Structure
 from paraaf_keras.structures.schema import FORMAT_VERSION, StructureFile, describe
 from paraaf_keras.structures.shear import ShearFile, build_shear
@@ -52,7 +53,7 @@ def build_structure(table: dict[str, Any], path: Path) -> Structure:
     elif "storeys" in keys:
         structure = build_shear(file := ShearFile.model_validate(table))
     elif "groups" in keys:
-        structure = build_matrices(file := MatricesFile.model_validate(table, context=path.parent))
+        structure = build_matrices(file := MatricesFile.model_validate(table, context=MatrixFiles(path.parent)))
     else:
         raise InputError(
             "expected `members` (a frame, beam or truss), `storeys` (a shear building) or `groups` (matrices) "

@@ -1,14 +1,13 @@
 """Structures given as matrices from another finite-element program."""
 
-from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self, cast
 
 import numpy as np
 from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 from scipy import sparse
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.structures.matrix_files import read_matrix, typed_matrix
+from paraaf_keras.structures.matrix_files import MatrixFiles, typed_matrix
 from paraaf_keras.structures.model import Placement, Structure
 from paraaf_keras.structures.schema import MAX_ELEMENTS, MAX_SENSORS, Name, StructureFile, Table
 
@@ -18,8 +17,8 @@ Number = Annotated[int, Field(ge=1)]
 
 
 def as_matrix(source: Any, info: ValidationInfo) -> sparse.csr_array:
-    """A file's name, with the folder that it starts from as the context, or the rows of a small matrix."""
-    return read_matrix(source, info.context or Path()) if isinstance(source, str) else typed_matrix(source)
+    """A file's name, or the rows of a small matrix."""
+    return cast(MatrixFiles, info.context).read(source) if isinstance(source, str) else typed_matrix(source)
 
 
 Matrix = Annotated[sparse.csr_array, PlainValidator(as_matrix)]

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from scipy import linalg
+from threadpoolctl import threadpool_limits
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.structures.bases import snapshot_basis
@@ -49,6 +50,7 @@ class Solver:
         return frequencies, shapes
 
 
+@threadpool_limits.wrap(limits=1)  # the choice must not hang on how threads share a sum
 def make_solver(structure: Structure, count: int, tolerance: float) -> Solver:
     """The quickest solver for `count` modes that passes a check against the exact ones.
 
@@ -97,9 +99,7 @@ def plan_iteration(eigenvalues: Floats, accurate: int, wanted: range, tolerance:
     return int(blocks[best]), int(np.ceil(steps[best]))
 
 
-def condensations(
-    structure: Structure, intact: Floats, eigenvalue: float
-) -> Iterator[tuple[str, Condensation]]:
+def condensations(structure: Structure, intact: Floats, eigenvalue: float) -> Iterator[tuple[str, Condensation]]:
     """The kind that suits the structure, if one does, in growing sizes. `eigenvalue` is the highest one wanted."""
     dofs, elements = structure.dofs, len(structure.element_names)
     redundants = len(structure.owners) - dofs

@@ -101,7 +101,7 @@ def fit_linearised(
     residuals, slopes = residuals[used], slopes[used]
 
     def per_shape(values: Floats) -> Floats:
-        return np.bincount(mode_of + 1, values, structure.modes + 1)[1:]
+        return np.bincount(mode_of + 1, values, structure.modes + 1)[1:].astype(float)
 
     entries = per_shape(np.ones(len(mode_of))).clip(1)
     shape_misfit = np.where(np.isnan(levels.shape), np.sqrt(per_shape(residuals**2) / entries), levels.shape)
