@@ -40,7 +40,8 @@ def beam() -> Structure:
         "members": [{"from": 0, "to": 54, "section": "girder", "elements": 54}],
         "sections": {"girder": {"youngs_modulus": 210e9, "density": 30000, "area": 0.06, "inertia": 0.012}},
         "supports": [{"at": 0, "type": "pinned"}, {"at": 24, "type": "roller"}, {"at": 54, "type": "roller"}],
-        "sensors": [{"name": f"y{x}", "at": x, "direction": "y"} for x in (5, 10, 15, 20, 29, 34, 39, 44, 49)],
+        "sensors": [{"name": f"y{x}", "at": x, "direction": "y"} for x in (5, 10, 15, 20, 29, 34, 39, 44, 49)]
+        + [{"name": "x54", "at": 54, "direction": "x"}],  # the fourth mode is axial
     }
     return build_structure(table, Path("beam"))
 
@@ -62,11 +63,11 @@ def truss() -> Structure:
 
 
 def tower() -> Structure:
-    """Forty storeys that grow softer with height, with a sensor on every fourth floor."""
+    """Forty-five storeys that grow lighter and softer with height, with a sensor on every fifth floor."""
     table = {
         "modes": 6,
-        "storeys": [{"mass": 8e5, "stiffness": 2.4e9 * (1 - storey / 70)} for storey in range(40)],
-        "sensors": [{"name": f"floor{floor}", "floor": floor} for floor in range(4, 41, 4)],
+        "storeys": [{"mass": 1e6 - 6e3 * storey, "stiffness": 2.8e9 - 3e7 * storey} for storey in range(45)],
+        "sensors": [{"name": f"floor{floor}", "floor": floor} for floor in range(5, 46, 5)],
     }
     return build_structure(table, Path("tower"))
 
@@ -83,7 +84,7 @@ def compare(found: Modes, structure: Structure) -> tuple[Floats, Floats]:
 
 
 def summary(errors: Floats) -> tuple[str, ...]:
-    """Of errors (records, modes, 3): complete records, RMS errors of frequency, damping and shape, and the worst MAC."""
+    """Of errors (records, modes, 3): complete records, the three RMS errors, and the worst MAC."""
     frequency, damping = np.sqrt(np.nanmean(errors[..., :2] ** 2, axis=(0, 1)))
     misfit = errors[..., 2]
     complete = f"{(misfit <= 0.001).all(axis=1).sum()} of {len(errors)}"
@@ -112,7 +113,7 @@ def simulated() -> None:
     def row(structure: Structure) -> Sequence[object]:
         errors, spreads, false = [], [], 0
         every = solve_exact(structure, count=min(structure.dofs, 40))[0]
-        for seed in range(100):
+        for seed in range(100, 200):
             result = identify(simulate_record(structure, seed=seed, damping=DAMPING))
             rows, error = compare(result.modes, structure)
             errors.append(error)

@@ -140,7 +140,7 @@ def _validate(record: Record) -> None:
         )
     if len(record.samples) < FEWEST_SAMPLES:
         raise InputError(
-            f"{record.name} has {len(record.samples)} samples, and modes need at least {FEWEST_SAMPLES}: record for longer"
+            f"{record.name} has {len(record.samples)} samples, fewer than {FEWEST_SAMPLES}: record for longer"
         )
     if not 0 < len(record.channels) <= MAX_CHANNELS:
         raise InputError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -23,7 +24,7 @@ def prominence(spectrum: Spectrum, candidate: Candidate) -> float:
         lines = _around(spectrum, candidate, start, stop)
         return float(np.median(np.abs(lines @ weights) ** 2)) if len(lines) > 1 else np.inf
 
-    zones = list(zip(FLANKS, FLANKS[1:], strict=False))
+    zones = list(pairwise(FLANKS))
     valley = max(min(level(-far, -near) for near, far in zones), min(level(near, far) for near, far in zones))
     count = len(_around(spectrum, candidate, -1, 1))
     return level(-1, 1) / (valley * 2 * np.exp(3.5 / np.sqrt(count * min(spectrum.unevenness, 4))) + 1e-30)
@@ -43,7 +44,8 @@ def is_hum(spectrum: Spectrum, candidate: Candidate) -> bool:
         low, high = np.quantile(envelope, [1 - 0.8 * recorded, 1 - 0.1 * recorded])
         if high < 1.4 * low:
             return True
-    return candidate.damping < LEAST_DAMPING
+    # A tone that is weak, or is switched on and off, shows by having no damping, if the record can measure so little.
+    return candidate.damping < LEAST_DAMPING and candidate.spread < 2 * LEAST_DAMPING * candidate.root.imag
 
 
 def is_sideband(candidate: Candidate, height: float, tones: Sequence[Candidate]) -> bool:

@@ -9,11 +9,11 @@ from paraaf_keras.signals.spectra import LOWEST_LINE, Spectrum
 
 MAX_REFERENCES = 16  # principal components that stand in for the channels
 HANKEL_ROWS = 224
-MAX_BLOCK_ROWS = 60
+FEWEST_BLOCK_ROWS, MAX_BLOCK_ROWS = 8, 60
 MAX_ORDER = 90
 ORDERS = 8  # tried in each band
 NOISE_FLOOR = 1e-5  # of a channel's variance: without noise, the past would foretell every artefact perfectly
-MARGIN = 0.06  # share of a band, at each edge, whose poles are left to the next band
+MARGINS = 0.08, 0.8  # poles outside this part of a band are left to the next band, if there is one
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +45,13 @@ def find_poles(spectrum: Spectrum, band: range) -> Poles | None:
     if (model := _realise(spectrum, band, samples)) is None:
         return None
     highest, supported = len(model.strengths), np.count_nonzero(model.strengths > 1)
+    low = MARGINS[0] if band.start > LOWEST_LINE else 0
+    high = MARGINS[1] if band.stop < len(spectrum.lines) else 0.94
     found = []
     for order in np.unique(np.linspace(max(2, min(supported, 0.7 * highest)), highest, ORDERS).astype(int)):
         values, vectors = np.linalg.eig(model.unmix[:order, :order] @ model.shifted[:order, :order])
         place = np.angle(values) / np.pi
-        inside = (place > (MARGIN if band.start > LOWEST_LINE else 0)) & (place < 1 - MARGIN)
+        inside = (place > low) & (place < high)
         values, vectors, duals = values[inside].astype(complex), vectors[:, inside], np.linalg.inv(vectors)[inside]
         roots = np.log(values) * rate / (2 * np.pi) + 1j * (band.start - 0.5) * spectrum.step
 
@@ -70,9 +72,9 @@ def find_poles(spectrum: Spectrum, band: range) -> Poles | None:
 
 def _realise(spectrum: Spectrum, band: range, samples: float) -> Realisation | None:
     # Few samples get a small Hankel matrix, or chance alone would fill it with correlation.
-    references = max(1, min(len(spectrum.scales), MAX_REFERENCES, int(samples / 50)))
-    rows = min(HANKEL_ROWS, max(samples / 25, min(samples / 7, 48)))
-    block_rows = int(np.clip(rows / references, 4, MAX_BLOCK_ROWS))
+    rows = min(HANKEL_ROWS, max(samples / 25, min(samples / 7, 48), FEWEST_BLOCK_ROWS))
+    references = min(len(spectrum.scales), MAX_REFERENCES, max(int(rows / FEWEST_BLOCK_ROWS), 1))
+    block_rows = min(int(rows / references), MAX_BLOCK_ROWS)
     correlations = spectrum.correlations(band, 2 * block_rows)
     sizes = np.sqrt(np.diag(correlations[0])) + 1e-30
     basis = np.linalg.eigh(correlations[0] / np.outer(sizes, sizes))[1][:, -references:] / sizes[:, None]
