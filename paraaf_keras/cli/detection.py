@@ -55,6 +55,8 @@ def learn(
     print_table(("detector", "method", "records", "channels", "threshold", "resonances (Hz)"), [row])
     for name, faults in result.faults.items():
         say(f"{name}: left out {', '.join(f'{fault.channel} ({fault.fault})' for fault in faults)}")
+    if result.threshold > learning.BLUNT:
+        say("The records differ widely, so only large changes will show. Are all of them healthy and wired alike?")
     if result.odd_records:
         say(f"Unlike the others, yet learnt as healthy: {', '.join(result.odd_records)}. If in doubt, leave them out.")
 

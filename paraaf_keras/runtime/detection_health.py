@@ -1,17 +1,17 @@
 """How signatures scatter in health, and how far one lies from that."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from paraaf_keras.arrays import Flags, Floats
+from paraaf_keras.arrays import Floats
 from paraaf_keras.runtime.detection_local import LocalLosses, local_losses
-from paraaf_keras.signals.signature import FREQUENCY, HEIGHT, SHAPE, UNKNOWN, Signature
+from paraaf_keras.signals.signature import FREQUENCY, SHAPE, UNKNOWN, Signature
 
 # Room for drift that the healthy records did not show, as standard deviations.
 FREQUENCY_DRIFT, SHAPE_DRIFT = 0.0003, 0.003  # of each resonance, as fractions
-HEIGHT_DRIFT = 0.8  # in log power
 UNIFORM_DRIFT = 0.005  # of all frequencies together
 GAIN_DRIFT = 0.02  # of each sensor
 LONG_RECORD = 600.0  # seconds: for shorter records, the first two grow as the random errors do
@@ -24,27 +24,27 @@ class Distance:
     """A `score` that chance takes above 1 in about one healthy record in 300, and what makes it up."""
 
     score: float
-    change: Floats  # (resonances, 2 + channels): what the weather and the load leave unexplained
+    change: Floats  # (resonances, 1 + channels): what the weather and the sensors' gains leave unexplained
     parts: Floats  # (resonances,): each one's share of the squared distance
     channel_parts: Floats  # (channels,): about how much of it would go with each channel
 
 
 @dataclass(frozen=True, eq=False)
 class Health:
-    """The `mean` signature, and the `factors` (factors, resonances, 2 + channels) along which health varies."""
+    """The `mean` signature, and the `factors` (factors, resonances, 1 + channels) along which health varies."""
 
     mean: Floats
     factors: Floats
     duration: float  # of a typical healthy record
 
-    def distance(self, signature: Signature, ignored: Flags | None = None) -> Distance:
+    def distance(self, signature: Signature, ignored: Sequence[int] = ()) -> Distance:
         """The larger of the Mahalanobis distance, which notices any change, and the test for a local loss.
 
-        Both weigh the record by its own errors. Columns marked in `ignored` do not count.
+        Both weigh the record by its own errors. The channels numbered in `ignored` do not count.
         """
         errors = signature.errors.copy()
-        if ignored is not None:
-            errors += np.diag(UNKNOWN * ignored)
+        for channel in ignored:
+            errors[:, 1 + channel, 1 + channel] += UNKNOWN
         known = np.diagonal(errors, axis1=1, axis2=2) < UNKNOWN
         errors *= max(signature.duration / self.duration, 1)  # the healthy records cannot vouch for finer detail
         drift = drift_covariance(self.mean, self.duration)
@@ -56,7 +56,7 @@ class Health:
         explaining = np.linalg.solve(np.eye(len(loadings)) + loadings @ loadings.T, loadings)
         amounts = explaining @ white
         rest = white - amounts @ loadings
-        broad = white @ rest / _limit(max(known.sum() - known[:, SHAPE].any(axis=1).sum(), 1))
+        broad = white @ rest / chance_limit(max(known.sum() - known[:, SHAPE].any(axis=1).sum(), 1))
 
         patterns = per_resonance(whitening, self._losses.patterns)
         visible = patterns - patterns @ explaining.T @ loadings
@@ -64,19 +64,19 @@ class Health:
 
         pulls = per_resonance(whitening.mT, rest[None]).reshape(self.mean.shape)
         return Distance(
-            float(max(broad, local)),
+            max(float(broad), local),
             (deviation - np.tensordot(amounts, self._harmless, 1)) * known,
             np.sum(rest.reshape(self.mean.shape) ** 2, axis=1),
-            np.sum(pulls**2 / np.sum(whitening**2, axis=1), axis=0)[SHAPE] + amounts[2 - self.mean.shape[1] :] ** 2,
+            np.sum(pulls**2 / np.sum(whitening**2, axis=1), axis=0)[SHAPE] + amounts[1 - self.mean.shape[1] :] ** 2,
         )
 
     @cached_property
     def _harmless(self) -> Floats:
-        """The learnt factors, and what may vary anyway: the load, all frequencies at once, and (last) the gains."""
+        """The learnt factors, and what may vary anyway: all frequencies at once and (last) the gains."""
         uniform = np.zeros((1, *self.mean.shape))
         uniform[:, :, FREQUENCY] = UNIFORM_DRIFT
         gains = GAIN_DRIFT * np.eye(self.mean.shape[1])[SHAPE, None, :] * self.mean
-        return np.concatenate([self.factors, load_factors(self.mean), uniform, gains])
+        return np.concatenate([self.factors, uniform, gains])
 
     @cached_property
     def _losses(self) -> LocalLosses:
@@ -92,8 +92,8 @@ def per_resonance(matrices: Floats, vectors: Floats) -> Floats:
 def drift_covariance(mean: Floats, duration: float) -> Floats:
     """The room that each resonance gets on its own: one diagonal matrix for all."""
     shortness = max(LONG_RECORD / duration, 1) ** 0.5
-    spreads = np.full(mean.shape[1], SHAPE_DRIFT * shortness / np.sqrt(mean.shape[1] - 2))
-    spreads[FREQUENCY], spreads[HEIGHT] = FREQUENCY_DRIFT * shortness, HEIGHT_DRIFT
+    spreads = np.full(mean.shape[1], SHAPE_DRIFT * shortness / np.sqrt(mean.shape[1] - 1))
+    spreads[FREQUENCY] = FREQUENCY_DRIFT * shortness
     return np.diag(spreads**2)
 
 
@@ -104,15 +104,7 @@ def free_scale(mean: Floats) -> Floats:
     return shapes[:, :, None] * shapes[:, None, :]
 
 
-def load_factors(mean: Floats) -> Floats:
-    """The load's level, and the slope and bend of its spectrum: all are free."""
-    factors = np.zeros((3, *mean.shape))
-    position = mean[:, FREQUENCY] - mean[:, FREQUENCY].mean()
-    factors[:, :, HEIGHT] = 100 * position**0, 4 * position, 2 * position**2
-    return factors
-
-
-def _limit(freedom: int) -> float:
+def chance_limit(freedom: int) -> float:
     """A rare value of chi-squared (Wilson and Hilferty)."""
     spread = 2 / (9 * freedom)
     return freedom * (1 - spread + RARITY * spread**0.5) ** 3

@@ -21,7 +21,7 @@ LIMIT = 2.3  # of the combined statistic, in standard errors
 
 @dataclass(frozen=True, eq=False)
 class LocalLosses:
-    """Each candidate loss is a row of `mixtures` times the `patterns` (patterns, resonances, 2 + channels)."""
+    """Each candidate loss is a row of `mixtures` times the `patterns` (patterns, resonances, 1 + channels)."""
 
     patterns: Floats
     mixtures: Floats

@@ -16,6 +16,7 @@ from paraaf_keras.signals.files import read_record
 from paraaf_keras.signals.record import Record
 
 FORMAT_VERSION = 1
+JUDGES: dict[str, type[ModalJudge | OrsrJudge]] = {"modal": ModalJudge, "orsr": OrsrJudge}
 SHORTEST = 0.1  # of the healthy records' length
 
 
@@ -32,7 +33,7 @@ class Detector:
             self.duration = float(file.metadata["duration"])
             self.threshold = float(file.metadata["threshold"])
             self._learnt: tuple[str, ...] = tuple(file.metadata["learnt_channels"])
-            self._judge = {"modal": ModalJudge.from_file, "orsr": OrsrJudge.from_file}[self.method](file)
+            self._judge = JUDGES[self.method].from_file(file)
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path}: its metadata is incomplete ({error}); run `paraaf learn` again") from error
 

@@ -10,10 +10,11 @@ from paraaf_keras.signals.peak_fit import Peak, fit_peak, fit_shape
 from paraaf_keras.signals.record import Record
 from paraaf_keras.signals.relief import CELL, Relief, overall_relief, relief, slide
 
-FREQUENCY, HEIGHT, SHAPE = 0, 1, slice(2, None)  # a signature's columns: log Hz, log power, an entry a channel
+FREQUENCY, SHAPE = 0, slice(1, None)  # a signature's columns: log Hz, then an entry a channel
 UNKNOWN = 1e4  # the variance of what was not measured
 NEAR, FAR = 0.06, 0.4  # in log frequency: where a resonance is sought first, and where if it is not there
 REACH = 9  # half-widths to each side of a peak that go into its fit
+HUM = 0.2  # a peak narrower than this share of its healthy width is a machine's
 STRONG = np.log(10)  # the contrast of a peak that cannot be overlooked
 
 
@@ -32,13 +33,18 @@ class Resonances:
 
 @dataclass(frozen=True, eq=False)
 class Signature:
-    """`values` (resonances, 2 + channels), with a covariance matrix for each resonance in `errors`."""
+    """`values` (resonances, 1 + channels), with a covariance matrix for each resonance in `errors`."""
 
     values: Floats
     errors: Floats
-    found: Flags  # (resonances,)
-    half_widths: Floats  # (resonances,) Hz, NaN if not found
+    heights: Floats  # (resonances,): log power where each is or should be, in any unit
+    half_widths: Floats  # (resonances,) Hz, of the peak at each one's place; NaN if none
     duration: float
+
+    @property
+    def found(self) -> Flags:
+        """Which resonances were measured."""
+        return self.errors[:, FREQUENCY, FREQUENCY] < UNKNOWN
 
 
 def measure(record: Record, resonances: Resonances, usable: Flags) -> Signature:
@@ -46,45 +52,48 @@ def measure(record: Record, resonances: Resonances, usable: Flags) -> Signature:
     spectra = transform(record, resonances.gains * usable)
     spectra.lines[:] /= np.sqrt(np.mean(power(spectra.lines[:, ::16]), dtype=float)) + 1e-30
     cells = slide(overall_relief(resonances.axis, spectra).contrast, resonances.template)
-    count, size = len(resonances.frequencies), 2 + len(usable)
-    values = np.column_stack([np.log(resonances.frequencies) + cells * CELL, np.zeros(count), resonances.shapes])
+    count, size = len(resonances.frequencies), 1 + len(usable)
+    values = np.column_stack([np.log(resonances.frequencies) + cells * CELL, resonances.shapes])
     errors = np.tile(UNKNOWN * np.eye(size), (count, 1, 1))
-    half_widths, misfits = np.full(count, np.nan), np.full(count, np.nan)
-    columns = 2 + np.flatnonzero(usable)
+    heights, half_widths, misfits = np.full((3, count), np.nan)
+    columns = 1 + np.flatnonzero(usable)
     for index, shape in enumerate(resonances.shapes * usable):
         share = np.linalg.norm(shape)
         if share < 0.1:  # it moves only the channels that are left out
             continue
         shape /= share
-        centre, height, height_error = _locate(spectra, resonances, index, shape, cells)
-        values[index, HEIGHT], errors[index, HEIGHT, HEIGHT] = height - 2 * np.log(share), height_error**2
+        centre, height = _locate(spectra, resonances, index, shape, cells)
+        heights[index] = height - 2 * np.log(share)
         if centre is None:
             continue
         reach = max(min(REACH * resonances.half_widths[index], 0.5 * resonances.gaps[index]), 3 / spectra.duration)
         peak = _frequency(spectra, shape, centre, reach)
         if abs(peak.frequency - centre) > 0.6 * reach:
             continue
+        half_widths[index] = peak.half_width
+        if peak.half_width < HUM * resonances.half_widths[index]:
+            continue
         own, covariance = _shape(spectra, shape, peak.frequency, reach, usable)
         values[index, FREQUENCY] = np.log(peak.frequency)
         errors[index, FREQUENCY, FREQUENCY] = peak.variance / peak.frequency**2
         values[index, columns] = own * share
         errors[index][np.ix_(columns, columns)] = covariance * share**2
-        half_widths[index], misfits[index] = peak.half_width, peak.misfit
-    found = ~np.isnan(half_widths)
+        misfits[index] = peak.misfit
+    found = ~np.isnan(misfits)
     if found.any():
-        # Bursts leave fewer independent lines than a steady load does. A short record is one blow, not a lottery.
+        # Bursts leave fewer independent lines than a steady load does. Not so the one blow of a short record.
         inflation = max(np.median(misfits[found]), min(spectra.burstiness, 1 + record.duration / 50), 1)
         # Without some channels, neighbouring modes leak in otherwise than they did in the healthy records.
         widening = 1 + 2 * np.sum(resonances.shapes[:, ~usable] ** 2, axis=1).max()
         errors[np.ix_(found, columns, columns)] *= inflation * widening
         errors[found, FREQUENCY, FREQUENCY] *= np.maximum(misfits[found], inflation) * widening
-    return Signature(values, errors, found, half_widths, record.duration)
+    return Signature(values, errors, heights, half_widths, record.duration)
 
 
 def _locate(
     spectra: Transform, resonances: Resonances, index: int, shape: Floats, cells: int
-) -> tuple[float | None, float, float]:
-    """Where the motion in `shape` peaks (None if nowhere), its log power there, and that value's error."""
+) -> tuple[float | None, float]:
+    """Where the motion in `shape` peaks (None if nowhere), and its log power there."""
     expected = resonances.frequencies[index] * np.exp(cells * CELL)
     chosen = np.flatnonzero(np.abs(np.log(resonances.axis / expected)) < FAR)
     axis = resonances.axis[chosen]
@@ -93,7 +102,7 @@ def _locate(
     near = min(max(NEAR * expected, 2 / spectra.duration), 0.5 * resonances.gaps[index])
     peak = _choose(land, np.abs(axis - expected) <= near, resonances.template.take(chosen - cells, mode="clip"))
     cell = np.abs(axis - expected).argmin() if peak is None else peak
-    return None if peak is None else axis[peak], land.level[cell], land.error[cell]
+    return None if peak is None else axis[peak], land.level[cell]
 
 
 def _choose(land: Relief, near: Flags, healthy: Floats) -> int | None:

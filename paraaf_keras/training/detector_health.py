@@ -1,12 +1,12 @@
-"""Learning what temperature and load do to healthy signatures."""
+"""Learning what temperature and other conditions do to healthy signatures."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from paraaf_keras.arrays import Floats
-from paraaf_keras.runtime.detection_health import Health, drift_covariance, free_scale, load_factors, per_resonance
-from paraaf_keras.signals.signature import FREQUENCY, HEIGHT, SHAPE, UNKNOWN, Signature
+from paraaf_keras.runtime.detection_health import Health, drift_covariance, free_scale, per_resonance
+from paraaf_keras.signals.signature import SHAPE, UNKNOWN, Signature
 
 MAX_FACTORS = 12
 ROUNDS = 24
@@ -21,7 +21,6 @@ def fit_health(signatures: Sequence[Signature]) -> Health:
     variances = np.array([np.diagonal(each.errors, axis1=1, axis2=2) for each in signatures])
     known = variances < UNKNOWN
     centre = np.ma.median(np.ma.masked_array(values, ~known), axis=0).filled(values[0])
-    values[:, :, HEIGHT] = centre[:, HEIGHT] + _without_load(values[:, :, HEIGHT] - centre[:, HEIGHT], centre)
 
     drift = drift_covariance(centre, duration)
     typical = np.array([_typical_errors(signatures, index) for index in range(len(centre))])
@@ -47,15 +46,10 @@ def held_out_scores(signatures: Sequence[Signature]) -> Floats:
     return np.array(scores)
 
 
-def _without_load(heights: Floats, centre: Floats) -> Floats:
-    load = load_factors(centre)[:, :, HEIGHT]
-    return heights - heights @ np.linalg.pinv(load) @ load
-
-
 def _typical_errors(signatures: Sequence[Signature], resonance: int) -> Floats:
     """The mean covariance of the better three quarters of the measurements of a resonance."""
     errors = np.array([each.errors[resonance] for each in signatures])
-    sizes = np.trace(errors, axis1=1, axis2=2) - errors[:, HEIGHT, HEIGHT] + errors[:, FREQUENCY, FREQUENCY]
+    sizes = np.trace(errors, axis1=1, axis2=2)
     complete = sizes < sizes.min() + UNKNOWN / 2
     return errors[sizes <= np.quantile(sizes[complete], 0.75)].mean(axis=0)
 

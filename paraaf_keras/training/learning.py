@@ -11,12 +11,13 @@ import numpy as np
 from paraaf_keras.errors import InputError, require_extra
 from paraaf_keras.modal.types import Fault
 from paraaf_keras.outputs import atomic_path
-from paraaf_keras.runtime.detector import FORMAT_VERSION
+from paraaf_keras.runtime.detector import FORMAT_VERSION, JUDGES
 from paraaf_keras.signals.record import Record
 from paraaf_keras.training.detector_records import MAX_RECORDS, store
 
-METHODS = ("modal", "orsr")
+METHODS = tuple(JUDGES)
 MIN_RECORDS = 20
+BLUNT = 5.0  # a threshold this far above what chance gives deserves a warning
 WINDOWS = range(8, 2049)  # samples
 
 
