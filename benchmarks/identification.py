@@ -23,9 +23,9 @@ from paraaf_keras.modal.types import Modes
 from paraaf_keras.signals.files import read_record
 from paraaf_keras.signals.identification import identify
 from paraaf_keras.simulation.ambient import simulate_record
+from paraaf_keras.structures.exact import available_modes, solve_exact
 from paraaf_keras.structures.loading import build_structure, load_structure
 from paraaf_keras.structures.model import Structure
-from paraaf_keras.structures.solvers import solve_exact
 
 WEIMAR = np.array([1.228, 1.436, 2.100, 4.018, 4.770, 6.682, 7.616, 9.665, 12.166, 12.598, 13.855])
 DAMPING = 0.01
@@ -112,7 +112,7 @@ def measured() -> None:
 def simulated() -> None:
     def row(structure: Structure) -> Sequence[object]:
         errors, spreads, false = [], [], 0
-        every = solve_exact(structure, count=min(structure.dofs, 40))[0]
+        every = solve_exact(structure, count=available_modes(structure))[0]
         for seed in range(100, 200):
             result = identify(simulate_record(structure, seed=seed, damping=DAMPING))
             rows, error = compare(result.modes, structure)
