@@ -10,6 +10,7 @@ from paraaf_keras.arrays import Floats
 from paraaf_keras.modal.evidence import Evidence
 from paraaf_keras.modal.noise import Noise
 from paraaf_keras.modal.types import Modes
+from paraaf_keras.runtime.misfit import Tolerance
 from paraaf_keras.structures.geometry import Geometry
 
 KIND = "model"
@@ -29,10 +30,8 @@ class Card:
     noise: Noise  # of one measurement's change from the reference
     trained_on_gaps: bool
     evidence: Evidence
-    # (entries,): the variance that a right answer leaves unexplained in each whitened entry, for each unit of the energy
-    # that it explains: on a structure that equals the model, and on one that is seen through a baseline.
-    slack: Floats
-    baseline_slack: Floats
+    tolerance: Tolerance  # on a structure that equals the model
+    baseline_tolerance: Tolerance  # on one that is seen through a baseline
 
     @property
     def sensors(self) -> tuple[str, ...]:
@@ -45,7 +44,6 @@ class Card:
 
     def to_metadata(self) -> dict[str, Any]:
         """Plain JSON values."""
-        evidence = {name: _pack(value) for name, value in asdict(self.evidence).items()}
         return {
             "kind": KIND,
             "format_version": FORMAT_VERSION,
@@ -58,9 +56,9 @@ class Card:
             "baseline_cases": self.baseline_cases,
             "noise": {name: np.asarray(value).tolist() for name, value in asdict(self.noise).items()},
             "trained_on_gaps": self.trained_on_gaps,
-            "evidence": evidence,
-            "slack": _pack(self.slack),
-            "baseline_slack": _pack(self.baseline_slack),
+            "evidence": _packed(self.evidence),
+            "tolerance": _packed(self.tolerance),
+            "baseline_tolerance": _packed(self.baseline_tolerance),
         }
 
     @classmethod
@@ -75,23 +73,27 @@ class Card:
             baseline_cases=metadata["baseline_cases"],
             noise=Noise(**noise | {name: np.array(noise[name]) for name in ("frequency", "shape")}),
             trained_on_gaps=metadata["trained_on_gaps"],
-            evidence=Evidence(**{name: _unpack(value) for name, value in metadata["evidence"].items()}),
-            slack=_unpack(metadata["slack"]),
-            baseline_slack=_unpack(metadata["baseline_slack"]),
+            evidence=Evidence(**_unpacked(metadata["evidence"])),
+            tolerance=Tolerance(**_unpacked(metadata["tolerance"])),
+            baseline_tolerance=Tolerance(**_unpacked(metadata["baseline_tolerance"])),
         )
 
 
-def _pack(value: Floats | float) -> Any:
-    """An array as its shape and the Base64 of its little-endian float32 values."""
-    if not isinstance(value, np.ndarray):
-        return value
-    return {"shape": value.shape, "float32": base64.b64encode(value.astype("<f4").tobytes()).decode()}
+def _packed(part: Evidence | Tolerance) -> dict[str, Any]:
+    """Its fields, each array as its shape and the Base64 of its little-endian float32 values."""
+    fields = asdict(part)
+    for name, value in fields.items():
+        if isinstance(value, np.ndarray):
+            fields[name] = {"shape": value.shape, "float32": base64.b64encode(value.astype("<f4").tobytes()).decode()}
+    return fields
 
 
-def _unpack(value: Any) -> Any:
-    if not isinstance(value, dict):
-        return value
-    return np.frombuffer(base64.b64decode(value["float32"]), "<f4").reshape(value["shape"]).astype(float)
+def _unpacked(fields: dict[str, Any]) -> dict[str, Any]:
+    return fields | {
+        name: np.frombuffer(base64.b64decode(value["float32"]), "<f4").reshape(value["shape"]).astype(float)
+        for name, value in fields.items()
+        if isinstance(value, dict)
+    }
 
 
 def _tuples(value: Any) -> Any:

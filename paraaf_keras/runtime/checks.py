@@ -8,6 +8,7 @@ import numpy as np
 from paraaf_keras.arrays import Floats
 from paraaf_keras.modal.evidence import Evidence
 from paraaf_keras.runtime.graph import Estimate
+from paraaf_keras.runtime.misfit import Tolerance
 
 UNIFORM_MARGIN = 2.3  # standard deviations past the limit before a uniform change counts as outside it
 # Further margins before a change counts as beyond the trained range, which alarms at once.
@@ -21,7 +22,7 @@ class Checks(NamedTuple):
     whitened: Floats  # the change
     residual: Floats  # what the damage found leaves of it
     quiet: bool  # nothing stands out
-    damage_likelihood: float  # log likelihood ratio of the damage found against none
+    damage_likelihood: float  # log likelihood ratio of the damage found, or of the best single one, against none
     significant: bool  # that damage stands out
     misfit: float  # of the residual; above 1 is more than noise leaves
     uniform_change: float  # of all stiffness, as a fraction
@@ -41,18 +42,17 @@ class Checks(NamedTuple):
         return self.misfit > FAR_MISFIT or (self.uniform_change < 0 and self.uniform_excess > FAR_UNIFORM_MARGIN)
 
 
-def run_checks(whitened: Floats, estimate: Estimate, evidence: Evidence, slack: Floats) -> Checks:
-    """Test one case's whitened change against no damage and against the `estimate`. See `Card.slack`."""
-    energy, detected = float(whitened @ whitened), evidence.score(whitened) > evidence.score_limit
-    quiet = not detected and energy <= evidence.energy_limit
-    residual, likelihood, misfit, variance = whitened, 0.0, energy, evidence.uniform_deviation**2
+def run_checks(whitened: Floats, estimate: Estimate, evidence: Evidence, tolerance: Tolerance) -> Checks:
+    """Test one case's whitened change against no damage and against the `estimate`."""
+    energy, likelihood = float(whitened @ whitened), float(evidence.score(whitened))
+    quiet = likelihood <= evidence.score_limit and energy <= evidence.energy_limit
+    residual, misfit, variance = whitened, energy / evidence.energy_limit, evidence.uniform_deviation**2
     if not quiet:
         explained = evidence.explained(estimate.probability, estimate.loss_if_damaged)
-        residual, allowed = whitened - explained, (explained @ explained) * slack
-        likelihood = (energy - float(residual @ residual)) / 2
-        misfit = float(residual @ (residual / (1 + allowed)))
-        variance += float(allowed @ np.square(evidence.uniform_weights))
+        residual, explained_energy = whitened - explained, float(explained @ explained)
+        likelihood = max(likelihood, (energy - float(residual @ residual)) / 2)
+        misfit = tolerance.misfit(residual, explained_energy, evidence)
+        variance += explained_energy * float(tolerance.slack @ np.square(evidence.uniform_weights))
     uniform = expm1(min(float(residual @ evidence.uniform_weights), 10))
     excess = (abs(uniform) - evidence.uniform_limit) / sqrt(variance + 1e-10)
-    significant = bool(detected or likelihood > evidence.score_limit)
-    return Checks(whitened, residual, quiet, likelihood, significant, misfit / evidence.energy_limit, uniform, excess)
+    return Checks(whitened, residual, quiet, likelihood, likelihood > evidence.score_limit, misfit, uniform, excess)

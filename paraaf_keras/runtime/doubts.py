@@ -10,7 +10,8 @@ from paraaf_keras.runtime import reasons
 from paraaf_keras.runtime.examiner import Examiner, Look
 
 # Log likelihood ratios.
-RIVAL_MARGIN = 1.0  # a fault that fits this much worse than the damage found no longer competes with it
+RIVAL_ADVANTAGE = -1.0  # a fault competes with the damage found even if it fits this much worse
+RIVAL_ADVANTAGE_WITHOUT_BASELINE = 2.0  # there a sensor's gain is part of the model, which is taken as right
 CLEAR_MARGIN = 10.0  # a fault that fits this much better is the explanation
 MOST_FAULTS = 2
 BY_FREQUENCY = 0.01  # the weight of shapes in pairing while a sensor is in doubt
@@ -31,7 +32,8 @@ def _weigh_fault_against_damage(examiner: Examiner, modes: Modes, look: Look) ->
     assert look.checks
     faults, likelihood = look.judge.fault_finder.best(look.checks.whitened)
     advantage = likelihood - look.checks.damage_likelihood
-    if advantage < -RIVAL_MARGIN or not faults or look.prediction.verdict != "damaged":
+    needed = RIVAL_ADVANTAGE if look.judge.has_baseline else RIVAL_ADVANTAGE_WITHOUT_BASELINE
+    if advantage < needed or not faults or look.prediction.verdict != "damaged":
         return look
     rest = examiner.look(_blanked(modes, examiner.reference, faults))
     if advantage > CLEAR_MARGIN:
@@ -53,7 +55,7 @@ def _without_faults(examiner: Examiner, modes: Modes, known: tuple[Fault, ...], 
     suspects = dict(look.judge.fault_finder.best(part) for part in (look.checks.residual, look.checks.whitened))
     for faults, likelihood in suspects.items():
         # A fault has to account for much of what is unexplained, or every odd structure would have faulty sensors.
-        unexplained = look.judge.evidence.energy_limit * (look.checks.misfit - 1) / 2
+        unexplained = (look.checks.residual @ look.checks.residual - look.judge.evidence.energy_limit) / 2
         if likelihood < max(CLEAR_MARGIN, unexplained / 4):
             continue
         rest = examiner.look(_blanked(modes, examiner.reference, known + faults))

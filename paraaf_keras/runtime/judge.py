@@ -23,7 +23,7 @@ class Judge:
         self.card, self.gaps, self.has_baseline = card, gaps, has_baseline
         self.complete = not gaps.entries.any()
         self.evidence = evidence if self.complete else evidence.without(gaps.entries)
-        self._slack = card.baseline_slack if has_baseline else card.slack
+        self._tolerance = card.baseline_tolerance if has_baseline else card.tolerance
 
     @cached_property
     def fault_finder(self) -> FaultFinder:
@@ -49,7 +49,7 @@ class Judge:
     def judge(self, whitened: Floats, estimate: Estimate, removed: float = 0.0) -> tuple[Prediction, Checks]:
         """The verdict, if the sensors are sound. `removed` is a uniform change that was taken out beforehand."""
         evidence = self.evidence
-        checks = run_checks(whitened, estimate, evidence, self._slack)
+        checks = run_checks(whitened, estimate, evidence, self._tolerance)
         uniform = (1 + removed) * (1 + checks.uniform_change) - 1
         findings: tuple[Finding, ...] = ()
         verdict: Verdict = "cannot_tell"

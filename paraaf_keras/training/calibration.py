@@ -13,46 +13,44 @@ from paraaf_keras.modal.dataset import Dataset
 from paraaf_keras.modal.evidence import Evidence
 from paraaf_keras.networks.builder import preset_of
 from paraaf_keras.runtime.card import Card
-from paraaf_keras.simulation.site import MODEL_ERROR, Site
+from paraaf_keras.runtime.misfit import Tolerance
+from paraaf_keras.simulation.twin import MODEL_ERROR, Twin
 from paraaf_keras.training.stages import activations, changes
 
 CASES = 6000
 COVERAGE = 0.9
-EXPLAINED_SHARE = 0.99  # of trained damages pass the check that the answer explains the measurement
+EXPLAINED_SHARE = 0.996  # of trained damages pass each check that the answer explains the measurement
 LEAST_SLACK = 1e-7
 
 
-def calibrate(model: keras.Model, site: Site, *, trained_on_gaps: bool = False, seed: int = 0) -> Card:
+def calibrate(model: keras.Model, twin: Twin, *, trained_on_gaps: bool = False, seed: int = 0) -> Card:
     """The last stage: set the head's calibration, and store in the model the card that `predict` needs."""
     rng = np.random.default_rng([seed, 1])
-    exact, rebased = (replace(site, model_error=error).sample(CASES, rng) for error in (0.0, MODEL_ERROR))
-    _calibrate_head(model, rebased if site.model_error else exact)
+    exact, rebased = (replace(twin, model_error=error).sample(CASES, rng) for error in (0.0, MODEL_ERROR))
+    _calibrate_head(model, rebased if twin.model_error else exact)
 
-    evidence = site.evidence()
-    (residuals, energies), (rebased_residuals, rebased_energies) = (
-        _misfits(model, data, evidence) for data in (exact, rebased)
-    )
-    growth = [_growth(residuals, energies, evidence), _growth(rebased_residuals, rebased_energies, evidence)]
+    evidence = twin.evidence()
+    misfits = [_misfits(model, data, evidence) for data in (exact, rebased)]
+    growths = [_growth(residuals, energies, evidence) for residuals, energies in misfits]
     # In these axes the errors of a right answer are nearly uncorrelated, so a variance for each describes them.
-    axes = np.linalg.eigh(sum(growth))[1]
-    slack, baseline_slack = (
-        _widen(np.maximum(np.diag(axes.T @ matrix @ axes), LEAST_SLACK), residual @ axes, energy, evidence)
-        for matrix, residual, energy in zip(
-            growth, (residuals, rebased_residuals), (energies, rebased_energies), strict=True
-        )
+    axes = np.linalg.eigh(growths[0] + growths[1])[1]
+    evidence = evidence.mapped(lambda whitened: whitened @ axes)
+    tolerance, baseline_tolerance = (
+        _tolerance(np.diag(axes.T @ growth @ axes), residuals @ axes, energies, evidence)
+        for growth, (residuals, energies) in zip(growths, misfits, strict=True)
     )
     card = Card(
-        structure=site.structure.name,
+        structure=twin.structure.name,
         preset=preset_of(model).name,
-        element_names=site.structure.element_names,
-        geometry=site.structure.geometry,
-        reference=site.reference,
-        baseline_cases=site.baseline_cases,
-        noise=site.noise,
+        element_names=twin.structure.element_names,
+        geometry=twin.structure.geometry,
+        reference=twin.reference,
+        baseline_cases=twin.baseline_cases,
+        noise=twin.noise,
         trained_on_gaps=trained_on_gaps,
-        evidence=evidence.mapped(lambda whitened: whitened @ axes),
-        slack=slack,
-        baseline_slack=baseline_slack,
+        evidence=evidence,
+        tolerance=tolerance,
+        baseline_tolerance=baseline_tolerance,
     )
     model.get_layer("change").card = orjson.dumps(card.to_metadata()).decode()
     return card
@@ -92,13 +90,17 @@ def _growth(residuals: Floats, energies: Floats, evidence: Evidence) -> Floats:
     return excess / max(weights @ energies, 1e-9)
 
 
-def _widen(slack: Floats, residuals: Floats, energies: Floats, evidence: Evidence) -> Floats:
-    """The least multiple of `slack` with which nearly all right answers pass."""
+def _tolerance(growth: Floats, residuals: Floats, energies: Floats, evidence: Evidence) -> Tolerance:
+    """The least multiple of `growth`, and then the least limit on patterns, with which nearly all right answers pass."""
+    slack = np.maximum(growth, LEAST_SLACK)
+
+    def sizes(power: float) -> Floats:
+        trial = Tolerance(10**power * slack, np.inf)
+        return np.quantile(trial.sizes(residuals, energies[:, None], evidence), EXPLAINED_SHARE, axis=1)
 
     def excess(power: float) -> float:
-        misfits = (residuals**2 / (1 + 10**power * np.outer(energies, slack))).sum(axis=1)
-        return float(np.quantile(misfits, EXPLAINED_SHARE)) - evidence.energy_limit
+        return sizes(power)[0] - evidence.energy_limit
 
-    least, most = 0.0, 2.0
+    least, most = -1.0, 3.0
     power = least if excess(least) <= 0 else most if excess(most) >= 0 else brentq(excess, least, most, xtol=0.02)
-    return 10**power * slack
+    return Tolerance(10**power * slack, float(sizes(power)[1]))

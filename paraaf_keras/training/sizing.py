@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from paraaf_keras.networks.presets import Preset
-from paraaf_keras.simulation.site import Site
+from paraaf_keras.simulation.twin import Twin
 
 PAPER_SAMPLES = 12_400
 SAMPLES_PER_ELEMENT = 6000
@@ -14,24 +14,24 @@ MOST_VALUES = 200_000_000  # in the samples, labels included, so that training f
 NOISE_FREE_EFFORT = 4  # without noise there is no limit to stop at
 
 
-def sample_count(site: Site, preset: Preset, effort: float) -> int:
+def sample_count(twin: Twin, preset: Preset, effort: float) -> int:
     """How many scenarios to simulate."""
     if not preset.plus:
         return max(round(PAPER_SAMPLES * effort), 1000)
-    elements = len(site.structure.element_names)
+    elements = len(twin.structure.element_names)
     wanted = effort * np.clip(SAMPLES_PER_ELEMENT * elements, FEWEST_SAMPLES, MOST_SAMPLES)
     return int(
-        np.clip(wanted, 2000, MOST_VALUES // (elements + site.reference.frequencies.size + site.reference.shapes.size))
+        np.clip(wanted, 2000, MOST_VALUES // (elements + twin.reference.frequencies.size + twin.reference.shapes.size))
     )
 
 
-def sized(preset: Preset, site: Site, samples: int, fresh_noise: bool) -> Preset:
+def sized(preset: Preset, twin: Twin, samples: int, fresh_noise: bool) -> Preset:
     """`para-af-plus` for this many elements and training samples. The paper's presets stay as they are."""
     if not preset.plus:
         return preset
-    elements = len(site.structure.element_names)
+    elements = len(twin.structure.element_names)
     width, layers = (96, 3) if elements <= 10 else (160, 3) if elements <= 30 else (256, 4)
-    epochs = preset.fine_tune_epochs * (NOISE_FREE_EFFORT if site.noise.name == "clean" and fresh_noise else 1)
+    epochs = preset.fine_tune_epochs * (NOISE_FREE_EFFORT if twin.noise.name == "clean" and fresh_noise else 1)
     preset = replace(preset, stack=layers * (width,), fine_tune_epochs=epochs)
     if fresh_noise or samples > 100_000:
         return preset

@@ -20,7 +20,7 @@ from paraaf_keras.reports.training_report import training_report
 from paraaf_keras.runtime.assessment import Assessment, assess
 from paraaf_keras.runtime.card import Card
 from paraaf_keras.simulation.simulator import intact_modes
-from paraaf_keras.simulation.site import Site
+from paraaf_keras.simulation.twin import Twin
 from paraaf_keras.structures.model import Structure
 from paraaf_keras.structures.updating import Tuning
 from paraaf_keras.training.calibration import calibrate
@@ -68,29 +68,29 @@ def train(
     if data is not None and len(data) < FEWEST_SAMPLES:
         raise InputError(f"the data set has {len(data)} samples: training needs at least {FEWEST_SAMPLES}")
     settings = get_preset(preset)
-    site = Site.of(
+    twin = Twin.of(
         structure, noise or (data.noise if data and data.noise in NOISE_NAMES else "field"), baseline, scheduler
     )
     if data is not None:
-        data = data.matched_to(site.reference, len(structure.element_names))
-        data = site.rebased(data, intact_modes(structure))
+        data = data.matched_to(twin.reference, len(structure.element_names))
+        data = twin.rebased(data, intact_modes(structure))
 
     with ExitStack() as outputs:  # entered first, so that a folder that cannot be written fails before the work
         keras_path, onnx_path, report_path = (outputs.enter_context(atomic_path(Path(out) / name)) for name in OUTPUTS)
-        training, validation, test, corruption = _samples(site, settings, data, effort, seed)
+        training, validation, test, corruption = _samples(twin, settings, data, effort, seed)
         if isinstance(preset, str):
-            settings = sized(settings, site, len(training), fresh_noise=corruption is not None)
+            settings = sized(settings, twin, len(training), fresh_noise=corruption is not None)
         keras.utils.set_random_seed(seed)
-        model = build_model(site.reference, len(structure.element_names), settings)
+        model = build_model(twin.reference, len(structure.element_names), settings)
         histories = run_stages(model, training, validation, corruption=corruption, callbacks=callbacks)
-        card = calibrate(model, site, trained_on_gaps=bool(corruption and corruption.patterns is not None), seed=seed)
+        card = calibrate(model, twin, trained_on_gaps=bool(corruption and corruption.patterns is not None), seed=seed)
         model.save(keras_path)
         export_onnx(model, onnx_path)
         assessment = assess(onnx_path, test)
         report_path.write_text(
-            training_report(card, assessment, histories, site.tuning, len(training)), encoding="utf-8"
+            training_report(card, assessment, histories, twin.tuning, len(training)), encoding="utf-8"
         )
-    return Training(model, card, assessment, histories, site.tuning)
+    return Training(model, card, assessment, histories, twin.tuning)
 
 
 def run_stages(
@@ -110,14 +110,14 @@ def run_stages(
 
 
 def _samples(
-    site: Site, preset: Preset, data: Dataset | None, effort: float, seed: int
+    twin: Twin, preset: Preset, data: Dataset | None, effort: float, seed: int
 ) -> tuple[Dataset, Dataset, Dataset, Corruption | None]:
     """Training, validation and test sets, and the noise to add to each training batch, if any."""
     rng = np.random.default_rng([seed, 2])
     if data is not None or not preset.plus:
-        return *(data or site.sample(sample_count(site, preset, effort), rng)).split(seed), None
-    training = site.sample(sample_count(site, preset, effort), rng, measured=False)
-    realistic = site.noise.name != "clean"
-    corruption = Corruption(site.reference, site.noise, site.uniform_limit * realistic, gaps=realistic, seed=seed)
+        return *(data or twin.sample(sample_count(twin, preset, effort), rng)).split(seed), None
+    training = twin.sample(sample_count(twin, preset, effort), rng, measured=False)
+    realistic = twin.noise.name != "clean"
+    corruption = Corruption(twin.reference, twin.noise, twin.uniform_limit * realistic, gaps=realistic, seed=seed)
     held_out = min(HELD_OUT, len(training) // 4)
-    return training, site.sample(held_out, rng), site.sample(held_out, rng), corruption
+    return training, twin.sample(held_out, rng), twin.sample(held_out, rng), corruption

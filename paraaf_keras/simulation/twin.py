@@ -22,7 +22,7 @@ MODEL_ERROR = 0.06  # scatter of element stiffness that stands for all that tuni
 
 
 @dataclass(frozen=True, eq=False)
-class Site:
+class Twin:
     """Simulates what the sensors of one real structure would measure."""
 
     structure: Structure  # tuned to the baseline, if there is one
@@ -42,7 +42,7 @@ class Site:
         noise: str = "field",
         baseline: Sequence[Modes | BadCase] | None = None,
         scheduler: str | None = None,
-    ) -> "Site":
+    ) -> "Twin":
         """With a `baseline`, the structure is tuned to it, and its scatter replaces `field` noise if it has enough cases."""
         if baseline is None:
             levels = named_noise(structure, noise)
@@ -85,7 +85,7 @@ class Site:
         return replace(data, frequencies=frequencies, mode_shapes=shapes)
 
     def evidence(self) -> Evidence:
-        """The tests on this site's measurements, from each element's damage at half and all of the largest loss."""
+        """The tests on this twin's measurements, from each element's damage at half and all of the largest loss."""
         max_loss, elements = self.structure.max_loss, len(self.structure.element_names)
         half, full = (
             modal_change(*self.simulator.solve(1 - loss * np.eye(elements)), self.simulator.reference)
