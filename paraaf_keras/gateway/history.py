@@ -27,7 +27,7 @@ def summarise(site: Site, plotted: int = PLOTTED) -> History:
         entries = store.spread(plotted)
         newest = next(reversed(entries.values()), None)
         alarms = {alarm.number: alarm for alarm in (*store.open_alarms(), *store.alarms(LISTED_ALARMS))}
-        digests = {each.model for each in (*entries.values(), *alarms.values())}
+        digests = {entry.model for entry in entries.values()} | {alarm.model for alarm in alarms.values()}
         return History(
             name=site.name,
             count=store.count(),

@@ -56,7 +56,7 @@ class Replaceable(Generic[Loaded]):
 
     def _take(self) -> None:
         try:
-            self.current: Loaded = self._load(*self._files)
+            self.current = self._load(*self._files)
         except InputError:
             raise
         except Exception as error:  # whatever is wrong with a file, it must not stop the gateway

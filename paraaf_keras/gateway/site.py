@@ -84,7 +84,7 @@ class Http(_Table):
     """The [http] table."""
 
     token: SecretStr | None = Field(default_factory=lambda: _from_environment("PARAAF_TOKEN"))
-    max_record_mb: float = Field(100, gt=0)
+    max_record_mb: float = Field(default=100, gt=0)
 
 
 class Site(_Table):
@@ -102,7 +102,7 @@ class Site(_Table):
     settle_seconds: float = Field(3, ge=0, le=3600)
     silent_after_hours: float = Field(36, gt=0)
     mqtt: Broker | None = None
-    http: Http = Field(default_factory=lambda: Http())
+    http: Http = Field(default_factory=Http)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -70,9 +70,10 @@ class Store:
 
     def __init__(self, path: Path, *, create: bool = False, publish: bool = False):
         self._path, self._publish = path, publish
+        on_disk = create or (path.exists() and path.stat().st_size > 0)
         with self._reporting():
             # A rollback journal, not WAL: the history stays one file, and can be read on a full disk.
-            self._database = sqlite3.connect(path if create or path.exists() else "", timeout=30, isolation_level=None)
+            self._database = sqlite3.connect(path if on_disk else ":memory:", timeout=30, isolation_level=None)
         if self._is_blank():
             with self.transaction():
                 for statement in SCHEMA if self._is_blank() else ():

@@ -22,9 +22,8 @@ class SensorHealth:
 def render_history(history: History, made: str, live: bool) -> str:
     """The page as it stands at the time `made`."""
     entries = list(history.entries.values())
-    source = _source_of_findings(history)
-    findings = source["findings"] if source else []
-    model = history.models.get(source["model"]) if source else None
+    findings, digest = _findings(history)
+    model = history.models.get(digest or "")
     read = [entry for entry in entries[-SENSOR_RECORDS:] if entry["channels"]]
     return render_page(
         "history.html",
@@ -45,13 +44,23 @@ def render_history(history: History, made: str, live: bool) -> str:
     )
 
 
-def _source_of_findings(history: History) -> Json | None:
-    """The alarm or entry whose damage is drawn: an open alarm rests on several records, so it comes first."""
+def _findings(history: History) -> tuple[list[Json], str | None]:
+    """The damage to draw, and the digest of the model that found it.
+
+    An open alarm rests on several records, so it comes first. The latest record adds what is new or clearly worse.
+    """
     alarms = [alarm for alarm in history.open_alarms if alarm["kind"] in DAMAGE_ALARMS]
-    candidates = [*alarms, *filter(None, [history.suspect])]
-    if located := next((each for each in candidates if each["findings"]), None):
-        return located
-    return history.newest | {"findings": []} if history.newest else None
+    sources = [source for source in (*alarms, history.suspect) if source and source["findings"]]
+    if not sources:
+        return [], history.newest["model"] if history.newest else None
+    first, last = sources[0], sources[-1]
+    known, later = first["findings"], last["findings"] if last["model"] == first["model"] else []
+    news = [
+        new | {"latest": True}
+        for new in later
+        if not any(set(new["elements"]) & set(old["elements"]) and new["low"] <= old["high"] for old in known)
+    ]
+    return known + news, first["model"]
 
 
 def _sensor_health(entries: list[Json]) -> list[SensorHealth]:

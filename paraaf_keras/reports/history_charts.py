@@ -28,7 +28,7 @@ def structure_chart(model: Json, findings: list[Json]) -> str:
         losses[places] = np.maximum(losses[places], finding["stiffness_loss"])
     figure = Figure(figsize=(4.6, 4.2), layout="constrained")
     axes = figure.subplots()
-    draw_damage(axes, geometry, losses, "stiffness lost", float(np.clip(1.25 * losses.max(), 0.1, 1)))
+    draw_damage(axes, geometry, losses, "stiffness lost", 0.3 if losses.max() <= 0.3 else 1.0)
     for place in np.argsort(-losses)[: min(MAX_LABELS, np.count_nonzero(losses))]:
         middle = np.mean(geometry.elements[place], axis=0)
         axes.plot(*middle, "o", markersize=20, markerfacecolor="none", color=RED)
@@ -39,7 +39,9 @@ def structure_chart(model: Json, findings: list[Json]) -> str:
 def frequency_chart(history: History) -> str | None:
     """Each of the model's modes as a change from its first values; with no model, all identified frequencies."""
     entries = list(history.entries.values())
-    paired = [entry["prediction"]["frequencies_hz"] if entry["prediction"] else [] for entry in entries]
+    paired: list[list[float | None]] = [
+        entry["prediction"]["frequencies_hz"] if entry["prediction"] else [] for entry in entries
+    ]
     identified = [(place, mode["frequency_hz"]) for place, entry in enumerate(entries) for mode in entry["modes"]]
     axes = _wide_axes()
     if any(paired):
@@ -96,5 +98,5 @@ def _over_time(axes: Axes, history: History) -> str:
     for place, entry in enumerate(entries):
         if any(alarm["kind"] in DAMAGE_ALARMS for alarm in entry["alarms"]):
             axes.axvline(place, color=RED, linewidth=1)
-            axes.annotate(" alarm", (place, 0.02), xycoords=axes.get_xaxis_transform(), color=RED)
+            axes.annotate(" alarm", (place, 0.5), xycoords=axes.get_xaxis_transform(), color=RED)
     return figure_svg(cast(Figure, axes.figure))
