@@ -29,8 +29,8 @@ from paraaf_keras.structures.model import Structure
 
 WEIMAR = np.array([1.228, 1.436, 2.100, 4.018, 4.770, 6.682, 7.616, 9.665, 12.166, 12.598, 13.855])
 DAMPING = 0.01
-# Decimation, block rows, highest order and its step: the most accurate of those tried, and the quickest that works.
-PEER_SETTINGS = {"accurate": (2, 30, 60, 1), "quick": (2, 20, 50, 2)}
+# Decimation, block rows, highest order and its step. Without decimation its frequencies are far worse.
+PEER_SETTINGS = {"30 block rows, orders to 60": (2, 30, 60, 1), "20 block rows, even orders to 50": (2, 20, 50, 2)}
 
 
 def beam() -> Structure:

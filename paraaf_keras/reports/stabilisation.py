@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -25,7 +26,7 @@ FATES = {
 def stabilisation_figure(diagrams: Sequence[tuple[Identification, Floats, Floats]]) -> Figure:
     """A panel for each result, with the frequencies and values that `singular_values` gives for it."""
     figure = Figure(figsize=(12, 0.6 + 5 * len(diagrams)), layout="constrained")
-    entries = {}
+    entries: dict[str, Artist] = {}
     for axes, diagram in zip(figure.subplots(len(diagrams), squeeze=False)[:, 0], diagrams, strict=True):
         handles, labels = _draw(axes, *diagram).get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))

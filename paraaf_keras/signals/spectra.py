@@ -77,7 +77,7 @@ def transform(record: Record, columns: Sequence[int]) -> Spectrum:
         values = record.samples[:, column].astype(float)
         gaps = ~np.isfinite(values)
         values[gaps] = 0
-        known = length - np.count_nonzero(gaps)
+        known = length - int(np.count_nonzero(gaps))
         values -= values.sum() / known
         values[gaps] = 0
         values -= ramp * (ramp @ values / (ramp @ ramp))

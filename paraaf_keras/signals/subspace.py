@@ -44,7 +44,7 @@ def find_poles(spectrum: Spectrum, band: range) -> Poles | None:
     samples = rate * spectrum.duration
     if (model := _realise(spectrum, band, samples)) is None:
         return None
-    highest, supported = len(model.strengths), np.count_nonzero(model.strengths > 1)
+    highest, supported = len(model.strengths), int(np.count_nonzero(model.strengths > 1))
     low = MARGINS[0] if band.start > LOWEST_LINE else 0
     high = MARGINS[1] if band.stop < len(spectrum.lines) else 0.94
     found = []
