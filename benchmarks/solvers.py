@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from timeit import timeit
 
 import numpy as np
 from footbridge import write_footbridge
-from measuring import best_time, print_markdown
+from measuring import PARAAF, print_markdown, run_command
 from scipy.linalg import eigh
 from scipy.sparse.linalg import eigsh
 from tall_frame import write_tall_frame
@@ -21,14 +22,16 @@ from paraaf_keras.structures.checking import worst_error
 from paraaf_keras.structures.loading import load_structure
 from paraaf_keras.structures.solvers import exact_solver
 
+TALL_SAMPLES = 2000
+
 
 def compare(source: str | Path, noise_name: str, samples: int) -> list[str]:
     """One thread each. SciPy gets its matrices ready-made; our time includes scenarios, pairing and noise."""
     structure, random = load_structure(source), np.random.default_rng(2)
     noise = named_noise(structure, noise_name)
-    start = time.perf_counter()
+    start = time.process_time()
     simulator = Simulator.of(structure, noise)
-    set_up = time.perf_counter() - start
+    set_up = time.process_time() - start
 
     def simulate() -> None:
         losses = draw_losses(structure, "random", samples, 0, random)
@@ -36,14 +39,16 @@ def compare(source: str | Path, noise_name: str, samples: int) -> list[str]:
 
     scales = 1 - draw_losses(structure, "random", 100, 0, random)
     scales *= 1 + noise.stiffness * random.standard_normal(scales.shape)
-    stiffnesses, mass = [structure.stiffness(scale) for scale in scales[:20]], structure.mass.tocsc()
+    stiffnesses, mass = [structure.stiffness(scale) for scale in scales[:10]], structure.mass.tocsc()
     if structure.dofs < 500:
         stiffnesses = [stiffness.toarray() for stiffness in stiffnesses]
         peer = partial(eigh, b=mass.toarray(), subset_by_index=(0, structure.modes - 1))
     else:
         peer = partial(eigsh, k=structure.modes, M=mass, sigma=0)
-    theirs = best_time(lambda: [peer(stiffness) for stiffness in stiffnesses]) / len(stiffnesses)
-    ours = best_time(simulate) / samples
+    jobs = simulate, lambda: [peer(stiffness) for stiffness in stiffnesses]
+    # Processor time, taken in turns, so that other work on the machine favours neither.
+    rounds = [[timeit(job, timer=time.process_time, number=1) for job in jobs] for _ in range(8)]
+    ours, theirs = np.min(rounds, axis=0) / (samples, len(stiffnesses))
     truth = exact_solver(structure, structure.modes + 1)(scales)
     error = worst_error(simulator.solver(scales), truth, structure.modes)
     return [
@@ -58,15 +63,18 @@ def compare(source: str | Path, noise_name: str, samples: int) -> list[str]:
 
 
 def rows(folder: Path) -> Iterator[list[str]]:
-    yield compare("frame7", "field", 2000)
-    yield compare("frame7-mixed", "field", 2000)
-    yield compare("frame7", "clean", 1000)
+    yield compare("frame7", "field", 1000)
+    yield compare("frame7-mixed", "field", 1000)
+    yield compare("frame7", "clean", 300)
     if "PARAAF_TEST_DATA" in os.environ:
-        yield compare(write_footbridge(folder / "footbridge.toml"), "field", 500)
-    yield compare(write_tall_frame(folder / "tall-frame.toml"), "field", 50)
+        yield compare(write_footbridge(folder / "footbridge.toml"), "field", 240)
+    yield compare(write_tall_frame(folder / "tall-frame.toml"), "field", 25)
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder, threadpool_limits(1):
         header = ["structure, noise", "method", "set-up", "a sample", "SciPy", "speed-up", "worst error"]
         print_markdown(header, rows(Path(folder)))
+        tall, out = Path(folder) / "tall-frame.toml", Path(folder) / "tall.npz"
+        seconds, megabytes = run_command(PARAAF, "simulate", tall, "--samples", TALL_SAMPLES, "--out", out)
+        print(f"\n`paraaf simulate` of {TALL_SAMPLES:,} tall-frame samples: {seconds:.1f} s, {megabytes:.0f} MB")

@@ -87,9 +87,10 @@ def draw_layout(axes: Axes, geometry: Geometry, sensors: tuple[str, ...], damage
     for name, point, direction in zip(sensors, geometry.sensors, geometry.sensor_directions, strict=True):
         axes.plot(*point, marker=SENSOR_MARKERS[direction], markersize=7, color=SENSOR)
         if len(sensors) <= MAX_LABELS:
-            offset, side = ((-6, 3), "right") if direction == "x" else ((0, 7), "center")
+            outward = ((-6, 3), "right") if point[0] <= elements[..., 0].mean() else ((7, 3), "left")
+            offset, side = outward if direction == "x" else ((0, 7), "center")
             axes.annotate(plain(name), point, offset, textcoords="offset points", ha=side, fontsize=8, color=SENSOR)
-    axes.set_title("Elements, and sensors pointing along what they measure", fontsize=10)
+    axes.set_title("Elements" + ", and sensors pointing along what they measure" * bool(sensors), fontsize=10)
 
 
 def draw_readings(axes: Axes, structure: Structure, vector: Floats) -> None:

@@ -7,6 +7,7 @@ matrix product, because stiffness is linear in the scales, and flexibility in th
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import linalg
@@ -15,8 +16,9 @@ from paraaf_keras.arrays import Floats
 from paraaf_keras.structures.exact import hertz, rigid_shift
 from paraaf_keras.structures.model import Structure
 
-# F (batch, loads, loads), and what the sensors read (batch, sensors, modes) of its vectors (batch, loads, modes).
-Flexibility = tuple[Floats, Callable[[Floats], Floats]]
+# From vectors y (batch, size, block) to F y, and to what the sensors read of inv(K) P y, (batch, sensors, block).
+Product = Callable[[Floats], Floats]
+Flexibility = tuple[Product, Product]
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,20 +27,21 @@ class ForceMethod:
 
     table: Floats  # (elements + 1, redundants + loads + sensors, redundants + loads)
     redundants: int
+    size: int  # the number of loads
 
     @classmethod
     def build(cls, structure: Structure, self_stress: Floats, forces: Floats, loads: Floats) -> "ForceMethod":
         """`self_stress` (rows, redundants) balances no load; `forces` (rows, dofs) balances a unit load on each dof."""
         columns = np.hstack([self_stress, forces @ loads])
         rows = np.hstack([columns, forces @ structure.sensor_rows.T])
-        return cls(element_products(structure, rows, columns), self_stress.shape[1])
+        return cls(element_products(structure, rows, columns), self_stress.shape[1], loads.shape[1])
 
     def __call__(self, scales: Floats) -> Flexibility:
         whole, split = weighted_sum(self.table, 1 / scales), self.redundants
         redundant_forces = inverse(whole[:, :split, :split]) @ whole[:, :split, split:]
         both = whole[:, split:, split:] - whole[:, split:, :split] @ redundant_forces
-        flexibility, readings = np.split(both, [both.shape[2]], axis=1)
-        return flexibility, lambda vectors: product(readings, vectors)
+        flexibility, readings = np.split(both, [self.size], axis=1)
+        return partial(product, flexibility), partial(product, readings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +51,7 @@ class ReducedBasis:
     table: Floats  # (elements + 1, size, size)
     loads: Floats  # (size, 1): the square root of the mass, which is diagonal in the basis
     readings: Floats  # (sensors, size)
+    size: int
 
     @classmethod
     def build(cls, structure: Structure, basis: Floats) -> "ReducedBasis":
@@ -57,12 +61,14 @@ class ReducedBasis:
         table[-1] += rigid_shift(structure) * mass
         masses, turn = (lowest_first[..., ::-1] for lowest_first in linalg.eigh(mass, table.sum(axis=0)))
         loads, readings = np.sqrt(masses.clip(0))[:, None], structure.sensor_rows @ basis @ turn
-        return cls(turn.T @ table @ turn, loads, readings)
+        return cls(turn.T @ table @ turn, loads, readings, len(loads))
 
     def __call__(self, scales: Floats) -> Flexibility:
         compliance, loads = inverse(weighted_sum(self.table, scales)), self.loads
-        flexibility = compliance * (loads * loads.T).astype(compliance.dtype)
-        return flexibility, lambda vectors: self.readings @ product(compliance, loads * vectors)
+        return (
+            lambda vectors: loads * product(compliance, loads * vectors),
+            lambda vectors: self.readings @ product(compliance, loads * vectors),
+        )
 
 
 Condensation = ForceMethod | ReducedBasis
@@ -80,12 +86,10 @@ class CondensedSolver:
 
     def __call__(self, scales: Floats) -> tuple[Floats, Floats]:
         flexibility, read = self.condensation(scales)
-        basis: Floats = np.eye(flexibility.shape[1], self.block)
-        if len(basis) > self.block:
-            for _ in range(self.steps):
-                basis = orthonormal(product(flexibility, basis))
-            flexibility = basis.mT @ product(flexibility, basis)
-        values, vectors = np.linalg.eigh(flexibility.astype(float))
+        basis: Floats = np.eye(self.condensation.size, self.block)
+        for _ in range(self.steps if len(basis) > self.block else 0):
+            basis = orthonormal(flexibility(basis))
+        values, vectors = np.linalg.eigh(basis.mT @ flexibility(basis))
         wanted = -1 - np.array(self.wanted)
         return hertz(1 / values[:, wanted] - self.shift), read(basis @ vectors[:, :, wanted]).mT
 

@@ -45,8 +45,10 @@ def load_structure(source: str | Path) -> Structure:
 
 def build_structure(table: dict[str, Any], path: Path) -> Structure:
     keys = {StructureFile.standard_key(key): value for key, value in table.items()}
-    if keys.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise InputError(f"this release reads format_version {FORMAT_VERSION} only: upgrade paraaf-keras")
+    if str(keys.get("format_version", FORMAT_VERSION)) != str(FORMAT_VERSION):
+        raise InputError(
+            f"this release reads format_version = {FORMAT_VERSION} only: upgrade paraaf-keras for a later one"
+        )
     file: StructureFile
     if "members" in keys:
         structure = build_frame(file := FrameFile.model_validate(table))

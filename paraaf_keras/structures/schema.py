@@ -1,7 +1,7 @@
 """What every structure file may hold, and messages for what it may not."""
 
 from difflib import get_close_matches
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
@@ -72,7 +72,7 @@ class StructureFile(Table):
     """The keys that all kinds of structure share."""
 
     synonyms: ClassVar = {"version": "format_version", "format": "format_version", "stories": "storeys"}
-    format_version: Literal[1] = 1
+    format_version: int = FORMAT_VERSION
     name: Name | None = None
     modes: Annotated[int, Field(ge=1, le=MAX_MODES)]
     rigid_modes: Annotated[int, Field(ge=0, le=6)] = 0

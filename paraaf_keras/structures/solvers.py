@@ -105,7 +105,7 @@ def condensations(structure: Structure, intact: Floats, eigenvalue: float) -> It
     redundants = len(structure.owners) - dofs
 
     def sizes(basis: Floats, extra_rows: int, extra_columns: int) -> list[int]:
-        growing = np.unique(np.round(intact.shape[1] * 1.1 ** np.arange(60)).clip(max=basis.shape[1])).astype(int)
+        growing = np.unique(np.round(intact.shape[1] * 1.06 ** np.arange(100)).clip(max=basis.shape[1])).astype(int)
         return growing[elements * (growing + extra_rows) * (growing + extra_columns) <= MAX_TABLE_ENTRIES].tolist()
 
     has_forces = not (structure.rigid_modes or (structure.strains != structure.stresses).nnz)
