@@ -75,3 +75,9 @@ def test_measured_four_storey_frame(load, shared_data):
     tuning = tune(structure, read_modes(shared_data / "shear4" / "healthy.csv")[0])
     assert_allclose(tuning.frequencies_after, tuning.measured, rtol=0.01)
     assert_allclose(tuning.scale, [0.72, 0.81, 0.90, 1.47], atol=0.05)
+
+
+def test_a_reversed_sensor_does_not_distort_the_model(mixed):
+    modes = compute_modes(mixed)
+    signs = np.where(np.array(modes.sensors) == "L3", -1, 1)
+    assert_allclose(tune(mixed, replace(modes, shapes=modes.shapes * signs)).scale, 1, atol=0.1)
