@@ -40,10 +40,10 @@ from paraaf_keras.training.learning import learn
 
 Rows = Iterator[tuple[str, str]]
 
-SMALL = """modes = 4
-storeys = [{0}, {0}, {0}, {0}]
-sensors = [{{name = "F1", floor = 1}}, {{name = "F2", floor = 2}}, {{name = "F3", floor = 3}}, {{name = "F4", floor = 4}}]
-""".format("{mass = 5.47, stiffness = 1751.3}")
+SMALL = "modes = 4\n" + "".join(
+    f'[[storeys]]\nmass = 5.47\nstiffness = 1751.3\n[[sensors]]\nname = "F{floor}"\nfloor = {floor}\n'
+    for floor in (1, 2, 3, 4)
+)
 
 
 def new_site(folder: Path, name: str, more: str = "") -> tuple[Path, Site]:

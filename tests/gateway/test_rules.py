@@ -1,0 +1,92 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from paraaf_keras.errors import InputError
+from paraaf_keras.gateway.alarms import clear_alarm
+from paraaf_keras.gateway.rules import POOL, update_alarms
+from paraaf_keras.runtime.predictor import Predictor
+from paraaf_keras.structures.solvers import solve_exact
+
+VERDICTS = {".": "no_damage_found", "D": "damaged", "?": "cannot_tell"}
+
+
+@pytest.fixture
+def play(bare, entry):
+    """Stores entries, or letters that stand for them, and returns the alarms by the place that raised them."""
+
+    def store_all(entries, predictor=None):
+        raised = {}
+        with bare.store(create=True) as store, store.transaction():
+            for place, each in enumerate(entries):
+                each = entry(store.count(), VERDICTS[each]) if isinstance(each, str) else each
+                for alarm in update_alarms(store, each, predictor):
+                    raised[place] = alarm.kind
+                store.add(each)
+        return raised
+
+    return store_all
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "raised"),
+    [
+        ("..D..DDD..D.D.D.D", {}),
+        ("..DDDDDDD.....DDDD", {5: "damage"}),
+        ("DD.DD", {4: "damage"}),
+        ("D?D?D?D", {6: "damage"}),
+        ("??.??.", {}),
+        (".?????.???", {3: "cannot_tell", 9: "cannot_tell"}),
+    ],
+)
+def test_runs_of_verdicts(play, verdicts, raised):
+    assert play(verdicts) == raised
+
+
+def test_only_a_person_clears_a_damage_alarm_and_it_then_needs_new_evidence(play, bare):
+    play("DDDD???......DDD")
+    assert [(alarm.kind, bool(alarm.cleared)) for alarm in bare.alarms()] == [("damage", False), ("cannot_tell", True)]
+    assert clear_alarm(bare.site, 1, "Bolts tightened").note == "Bolts tightened"
+    with pytest.raises(InputError, match="not open"):
+        clear_alarm(bare.site, 1)
+    assert play("DDDDD") == {3: "damage"}
+
+
+def test_a_change_beyond_the_range_alarms_at_once_even_during_a_damage_alarm(play, entry):
+    gross = [entry(100 + number, "damaged", prediction={"beyond_range": True, "reason": "Far."}) for number in range(5)]
+    assert play([*"DDDD", *gross]) == {3: "damage", 4: "beyond_range"}
+
+
+@pytest.fixture
+def faint(shear4, entry):
+    """Entries whose modes have a loss in one storey, but which were each passed as healthy."""
+
+    def make(storeys):
+        for number, storey in enumerate(storeys):
+            frequencies, shapes = solve_exact(shear4, 1 - 0.15 * (np.arange(1, 5) == storey))
+            modes = [
+                {"frequency_hz": frequency, "shape": dict(zip(shear4.sensors, shape, strict=True))}
+                for frequency, shape in zip(frequencies.tolist(), shapes.tolist(), strict=True)
+            ]
+            yield entry(
+                number, modes=modes, model="a", prediction={"verdict": "no_damage_found", "beyond_range": False}
+            )
+
+    return lambda storeys: list(make(storeys))
+
+
+def test_two_pools_that_agree_raise_an_alarm_with_the_place(play, faint, small_model, bare):
+    assert play(faint([3] * 2 * POOL), Predictor(small_model)) == {2 * POOL - 1: "damage"}
+    assert bare.alarms()[0].findings[0]["elements"] == [3]
+
+
+@pytest.mark.parametrize("first", [None, 1])
+def test_one_pool_or_two_that_disagree_raise_none(play, faint, small_model, first):
+    assert play(faint([first] * POOL + [3] * POOL), Predictor(small_model)) == {}
+
+
+@pytest.mark.parametrize("difference", [{"model": "b"}, {"baseline": "b"}, {"digest": "digest1"}])
+def test_pools_mix_neither_models_nor_baselines_and_count_a_copy_once(play, faint, small_model, difference):
+    first, *rest = faint([3] * 2 * POOL)
+    assert play([replace(first, **difference), *rest], Predictor(small_model)) == {}

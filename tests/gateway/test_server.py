@@ -1,0 +1,92 @@
+import io
+from dataclasses import replace
+
+import numpy as np
+import orjson
+import pytest
+from fastapi.testclient import TestClient
+
+from paraaf_keras.errors import InputError
+from paraaf_keras.gateway import server
+from paraaf_keras.modal.files import read_modes, write_modes
+from paraaf_keras.runtime.predictor import Predictor
+from paraaf_keras.signals.identification import identify
+
+TOKEN = "a-long-secret"
+
+
+def connect(folder):
+    return TestClient(server.create_app(folder.site), base_url="http://localhost")
+
+
+def test_predict_answers_as_the_predictor_does_for_a_file_an_upload_and_json(folder, simulate):
+    found, path = identify(simulate(1, loss={3: 0.25})), folder.path / "modes.csv"
+    write_modes(path, [found.modes])
+    expected = Predictor(folder.site.model).predict(*read_modes(path)).to_json()
+    assert expected["findings"][0]["elements"] == [3]
+    client = connect(folder)
+    for body in ({"content": path.read_bytes()}, {"files": {"file": ("m.csv", path.read_bytes())}}):
+        assert client.post("/predict", **body).json().items() >= expected.items()
+    assert client.post("/predict", json=found.to_json()).json()["findings"] == expected["findings"]
+
+    write_modes(path, [replace(found.modes, case=name) for name in "ab"])
+    answer = client.post("/predict", content=path.read_bytes())
+    assert [orjson.loads(line)["case"] for line in answer.text.splitlines()] == ["a", "b"]
+
+
+def test_detect_takes_a_record_and_stores_nothing(folder, simulate):
+    client = connect(folder.configure('rate = 16\nchannels = ["F1", "F2", "F3", "F4"]'))
+    assert client.post("/detect", content=folder.drop("a.csv").read_bytes()).json()["verdict"] == "no_damage_found"
+    damaged = folder.drop("b.npz", loss={2: 0.25}).read_bytes()
+    answer = client.post("/detect?name=../b.npz", content=damaged).json()
+    assert (answer["record"], answer["verdict"]) == ("../b.npz", "damaged")
+    np.save(array := io.BytesIO(), simulate(5).samples)
+    assert client.post("/detect", content=array.getvalue()).json()["verdict"] == "no_damage_found"
+    assert client.get("/health").json()["records"] == 0
+
+
+@pytest.mark.parametrize("route", ["/predict", "/detect"])
+@pytest.mark.parametrize("body", [b"", b"\xff\0\1", b"a,b\n1,x\n", b"{", b'{"modes": [{"frequency_hz": -1}]}'])
+def test_a_bad_body_gets_a_reason(folder, route, body):
+    answer = connect(folder).post(route, content=body)
+    assert (answer.status_code, answer.json()["verdict"]) == (422, "cannot_tell")
+    assert "paraaf-" not in answer.json()["error"].replace("paraaf-keras", "")  # no temporary path
+
+
+def test_an_oversized_body_is_refused_with_or_without_a_stated_length(folder):
+    client = connect(folder.configure("[http]\nmax_record_mb = 0.01"))
+    for body in ({"content": b"1" * 10_001}, {"content": iter([b"1" * 6000] * 2)}, {"files": {"file": b"1" * 10_001}}):
+        assert client.post("/detect", **body).status_code == 413
+    assert client.post("/predict", content=b"1" * (server.MAX_MODES_MB * 10**6 + 1)).status_code == 413
+
+
+def test_a_part_that_the_site_lacks_is_not_found(folder):
+    assert connect(folder.configure(parts=["model"])).post("/detect", content=b"1").status_code == 404
+
+
+def test_a_token_guards_every_route_and_shows_nowhere(folder):
+    client = connect(folder.configure(f'[http]\ntoken = "{TOKEN}"'))
+    bearer = {"Authorization": f"Bearer {TOKEN}"}
+    paths = client.get("/openapi.json", headers=bearer).json()["paths"]
+    assert set(paths) == {"/", "/health", "/predict", "/detect"}
+    for path, (method,) in [*paths.items(), ("/openapi.json", ["get"])]:
+        for wrong in ("", "Bearer wrong", "Basic ???", "Bearer"):
+            assert client.request(method, path, headers={"Authorization": wrong}).status_code == 401
+        for right in ({"headers": bearer}, {"auth": ("anyone", TOKEN)}):
+            answer = client.request(method, path, **right)
+            assert answer.status_code == (200 if method == "get" else 422)
+            assert TOKEN not in answer.text
+
+
+def test_without_a_token_other_sites_pages_are_refused(folder):
+    client = connect(folder)
+    assert client.get("/health", headers={"Origin": "http://localhost"}).status_code == 200
+    assert client.get("/health", headers={"Host": "other.invalid"}).status_code == 403
+    assert client.post("/predict", headers={"Origin": "http://other.invalid"}).status_code == 403
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "gateway.invalid"])
+def test_any_address_but_loopback_needs_a_token(folder, monkeypatch, host):
+    monkeypatch.setattr(server.socket, "create_server", lambda *_, **__: pytest.fail("it tried to listen"))
+    with pytest.raises(InputError, match="needs a token"):
+        server.serve(folder.site, host)
