@@ -22,8 +22,7 @@ def unit_shapes(shapes: Floats) -> Floats:
 def align(shapes: Floats, reference: Floats) -> Floats:
     """Give shapes (..., modes, sensors) the sign and length that the reference has over their measured entries."""
     known, like = shapes, reference
-    if np.isnan(shapes.sum()):
-        gaps = np.isnan(shapes)
+    if np.count_nonzero(gaps := np.isnan(shapes)):
         known, like = np.where(gaps, 0, shapes), np.where(gaps, 0, reference)
     factors = np.sqrt(np.vecdot(like, like) / (np.vecdot(known, known) + TINY))
     return shapes * np.copysign(factors, np.vecdot(known, like))[..., None]

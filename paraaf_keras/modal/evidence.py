@@ -7,6 +7,7 @@ is counted as added flexibility, loss / (1 - loss), in which the change is nearl
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,7 +17,10 @@ from paraaf_keras.modal.change import scale_directions, uniform_direction
 from paraaf_keras.modal.noise import Noise
 from paraaf_keras.modal.types import Modes
 
+Amount = TypeVar("Amount", float, Floats)
+
 SCORE_FALSE_ALARMS = 0.007
+FALSE_ALARMS_AT_LIMIT = 0.015  # when the uniform change is as large as it may be
 ENERGY_FALSE_ALARMS = 0.002
 HEALTHY_DRAWS = 40_000
 NOISE_FLOOR = 1e-5  # stands in for noise in a model that was trained without any
@@ -25,12 +29,12 @@ DETECTION_MARGIN = 1.28  # standard deviations above the threshold: found in 9 c
 LOOK_ALIKE_DISTANCE = 2.0  # standard deviations between two damages that one measurement cannot tell apart
 
 
-def flexibility(loss: Floats | float) -> Floats:
-    return np.divide(loss, 1 - loss)
+def flexibility(loss: Amount) -> Amount:
+    return loss / (1 - loss)
 
 
-def loss_of(added_flexibility: Floats | float) -> Floats:
-    return np.divide(added_flexibility, 1 + added_flexibility)
+def loss_of(added_flexibility: Amount) -> Amount:
+    return added_flexibility / (1 + added_flexibility)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +66,13 @@ class Evidence:
 
         draws = np.random.default_rng(0).standard_normal((HEALTHY_DRAWS, len(uniform)), dtype=np.float32)
         draws = draws @ (np.linalg.cholesky(healthy).T @ whitening)
-        draws -= uniform_limit * evidence.uniform  # softening is the drift that looks most like damage
-        scores = np.concatenate([evidence.score(part) for part in np.array_split(draws, 20)])
-        return replace(
-            evidence,
-            score_limit=float(np.quantile(scores, 1 - SCORE_FALSE_ALARMS)),
-            energy_limit=float(np.quantile(np.vecdot(draws, draws), 1 - ENERGY_FALSE_ALARMS)),
+        softened = draws - uniform_limit * evidence.uniform  # the drift that looks most like damage
+        score_limit = max(
+            np.quantile(np.concatenate([evidence.score(part) for part in np.array_split(cases, 20)]), 1 - share)
+            for cases, share in ((draws, SCORE_FALSE_ALARMS), (softened, FALSE_ALARMS_AT_LIMIT))
         )
+        energy_limit = np.quantile(np.vecdot(softened, softened), 1 - ENERGY_FALSE_ALARMS)
+        return replace(evidence, score_limit=float(score_limit), energy_limit=float(energy_limit))
 
     def without(self, gaps: Flags) -> "Evidence":
         """The same tests when the entries `gaps` were not measured: whatever stands in them is ignored."""

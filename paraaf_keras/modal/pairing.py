@@ -35,6 +35,16 @@ def pairing_costs(frequencies: Floats, shapes: Floats, reference: Modes, shape_w
     return FREQUENCY_WEIGHT * distance**2 + shape_weight * (1 - mac(shapes, reference.shapes))
 
 
+def unmistakable_change(reference: Modes) -> float:
+    """A squared modal change below which each mode is nearer to its own reference mode than to any other.
+
+    The square root of the cost is a distance, so staying within half the least distance between two modes is enough.
+    """
+    costs = pairing_costs(reference.frequencies, reference.shapes, reference)
+    least = costs[~np.eye(len(costs), dtype=bool)].min(initial=MAX_COST)
+    return float(least / 4 / FREQUENCY_WEIGHT)
+
+
 def assign(costs: Floats, max_cost: float = MAX_COST) -> Integers:
     """For each reference mode, the row of `costs` that it pairs with at least total cost, or NOT_FOUND."""
     best = costs.argmin(axis=0)

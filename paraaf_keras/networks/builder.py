@@ -30,7 +30,8 @@ def build_model(reference: Modes, elements: int, preset: str | Preset = DEFAULT_
     scaled = Scaling(name="scaling")(change)
 
     if preset.parallel:
-        subsets = keras.ops.split(scaled, np.cumsum(list(widths.values()))[:-1].tolist(), axis=1)
+        edges = np.cumsum(list(widths.values()))[:-1].tolist()
+        subsets = keras.ops.split(scaled, edges, axis=1) if edges else [scaled]
         codes = [_branch(subset, name, preset) for name, subset in zip(widths, subsets, strict=True)]
     else:
         codes = [_branch(scaled, "serial", preset)]

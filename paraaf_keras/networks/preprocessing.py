@@ -6,6 +6,7 @@ from typing import Any
 import keras
 import numpy as np
 from keras import ops
+from scipy.linalg import block_diag
 
 from paraaf_keras.modal.change import TINY
 from paraaf_keras.modal.types import Modes
@@ -44,8 +45,7 @@ class ModalChange(keras.layers.Layer):
         own, other, overlap = (
             ops.sum(product, -1, keepdims=True) for product in (known * known, like * like, known * like)
         )
-        factors = ops.sqrt(other / (own + np.float64(TINY)))
-        aligned = measured * ops.where(overlap < 0, -factors, factors)
+        aligned = measured * (ops.sign(overlap) * ops.sqrt(other / (own + np.float64(TINY))))
         return ops.concatenate([ratios, ops.reshape(aligned - reference, (-1, reference.size))], axis=1)
 
     def compute_output_shape(self, shapes: list[tuple[Any, ...]]) -> tuple[Any, int]:
@@ -81,11 +81,11 @@ class Gaps(keras.layers.Layer):
         self.modes, self.sensors = modes, sensors
 
     def call(self, change: Any) -> Any:
-        gaps = ops.cast(ops.isnan(change), "float32")
-        if not self.sensors:
-            return gaps
-        shapes = ops.reshape(gaps[:, self.modes :], (-1, self.modes, self.sensors))
-        return ops.concatenate([gaps[:, : self.modes], ops.mean(shapes, axis=2), ops.mean(shapes, axis=1)], axis=1)
+        modes, sensors = np.eye(self.modes), np.eye(self.sensors)
+        shares = np.hstack(
+            [modes.repeat(self.sensors, axis=0) / max(self.sensors, 1), np.tile(sensors, (self.modes, 1)) / self.modes]
+        )
+        return ops.matmul(ops.cast(ops.isnan(change), "float32"), block_diag(modes, shares).astype(np.float32))
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"modes": self.modes, "sensors": self.sensors}

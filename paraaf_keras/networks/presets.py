@@ -18,7 +18,7 @@ class Preset:
     shape_units: tuple[int, ...] = (13,)
     parallel: bool = True
     activation: str = "relu"
-    rho: float = 0.3  # the mean activation that the sparsity penalty aims for
+    rho: float = 0.05  # the mean activation that the sparsity penalty aims for
     beta: float = 1e-3  # its weight; 0 for none
     weight_decay: float = 1e-6  # the paper's lambda
     # Beyond the paper: whitened inputs with a shortcut to the stack, residual blocks, two outputs an element whose
@@ -43,12 +43,12 @@ _PARA_AF = Preset("para-af", stack=(90, 85, 80, 75, 70))
 _SAF = replace(_PARA_AF, name="saf", stack=(90, 80, 70), parallel=False, shape_units=(100,))
 _PLUS = Preset(
     DEFAULT_PRESET,
-    stack=(256, 256, 256, 256),
+    stack=(192, 192, 192, 192),
     frequency_units=(32,),
     shape_units=(32,),
     plus=True,
     batch_size=256,
-    learning_rate=2e-3,
+    learning_rate=1.5e-3,
     encoder_epochs=3,
     stack_epochs=1,
     fine_tune_epochs=12,

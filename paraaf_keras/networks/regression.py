@@ -16,7 +16,7 @@ SIZE_UNIT, SPREAD_UNIT = 1 / 3, 1 / 6  # of the largest loss: they bring the raw
 
 @keras.saving.register_keras_serializable("paraaf_keras")
 class ResidualBlock(keras.layers.Layer):
-    """x + Dense(silu(Dense(x / rms(x)))), with `units` in the middle."""
+    """x + Dense(silu(Dense(x))), with `units` in the middle."""
 
     def __init__(self, units: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -31,7 +31,7 @@ class ResidualBlock(keras.layers.Layer):
         self.outer.build((None, self.units))
 
     def call(self, x: Any) -> Any:
-        return x + self.outer(self.inner(x / ops.sqrt(ops.mean(x * x, axis=1, keepdims=True) + 1e-5)))
+        return x + self.outer(self.inner(x))
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"units": self.units}

@@ -9,7 +9,7 @@ import numpy as np
 from paraaf_keras.arrays import Floats
 from paraaf_keras.modal.baseline import Baseline, difference_noise
 from paraaf_keras.modal.change import apply_change, modal_change, uniform_direction
-from paraaf_keras.modal.pairing import pair
+from paraaf_keras.modal.pairing import pair, unmistakable_change
 from paraaf_keras.modal.types import Modes
 from paraaf_keras.runtime import reasons
 from paraaf_keras.runtime.checks import Checks
@@ -33,6 +33,7 @@ class Look(NamedTuple):
 
 class _Paired(NamedTuple):
     frequencies: Floats
+    shapes: Floats
     change: Floats
     removed: float  # a uniform change of stiffness that was taken out of `change`
 
@@ -50,17 +51,20 @@ class Examiner:
             site = max(card.evidence.scatter(baseline.changes), 1 / difference_noise(1, card.baseline_cases))
             self._evidence = card.evidence.sharpened(min(1 / (site * difference_noise(1, self.baseline_cases)), 1))
             self._extra_uniform = max(baseline.uniform_limit - card.evidence.uniform_limit, 0)
+        self._unmistakable = unmistakable_change(self.reference)
         self._judge_for = lru_cache(REMEMBERED_GAP_PATTERNS)(self._new_judge)
 
     def look(self, modes: Modes, shape_weight: float = 1.0) -> Look:
         """One case. A small `shape_weight` pairs the modes by frequency, for shapes that are in doubt."""
         paired = self._pair(modes, shape_weight)
-        return self._judge(modes, paired, self._run(paired.change[None])[0])
+        return self._judge(
+            modes, paired, self._run(paired.frequencies[None], paired.shapes[None], paired.change[None])[0]
+        )
 
     def look_at_many(self, cases: Sequence[Modes]) -> Iterator[Look]:
         """Several cases, in one run of the graph."""
         paired = [self._pair(modes) for modes in cases]
-        outputs = self._run(np.array([case.change for case in paired])) if cases else []
+        outputs = self._run(*map(np.array, list(zip(*paired, strict=True))[:3])) if cases else []
         return map(self._judge, cases, paired, outputs)
 
     def look_closer(self, mean: Modes, count: int) -> Look:
@@ -73,17 +77,26 @@ class Examiner:
         return Look(*judge.judge(whitened, estimate, paired.removed), judge, paired.frequencies)
 
     def _pair(self, modes: Modes, shape_weight: float = 1.0) -> _Paired:
-        frequencies, shapes = pair(modes, self.reference, shape_weight)
-        change = modal_change(frequencies, shapes, self.reference)
+        reference, frequencies, shapes = self.reference, modes.frequencies, modes.shapes
+        in_order = modes.sensors == reference.sensors and shapes.shape == reference.shapes.shape
+        if in_order:
+            change = modal_change(frequencies, shapes, reference)
+        if not (in_order and change @ change < self._unmistakable):
+            frequencies, shapes = pair(modes, reference, shape_weight)
+            change = modal_change(frequencies, shapes, reference)
         if not self._extra_uniform or np.isnan(frequencies).all():
-            return _Paired(frequencies, change, 0.0)
+            return _Paired(frequencies, shapes, change, 0.0)
         # The baseline's range is wider than the network's: take out up to the difference.
         removed = np.clip(2 * np.nanmean(change[: len(frequencies)]), -self._extra_uniform, self._extra_uniform)
-        return _Paired(frequencies, change - removed * uniform_direction(self.reference), float(np.expm1(removed)))
+        return _Paired(
+            frequencies, shapes, change - removed * uniform_direction(self.reference), float(np.expm1(removed))
+        )
 
-    def _run(self, changes: Floats) -> Floats:
-        """The graph holds its own reference, so it is given the modes that differ from that by the same change."""
-        return self._graph.run(*apply_change(changes, self._graph.card.reference)).astype(float)
+    def _run(self, frequencies: Floats, shapes: Floats, changes: Floats) -> Floats:
+        own = self._graph.card.reference
+        if self.reference is not own:  # the graph is given the modes that differ from its reference by the same change
+            frequencies, shapes = apply_change(changes, own)
+        return self._graph.run(frequencies, shapes).astype(float)
 
     def _judge(self, modes: Modes, paired: _Paired, output: Floats) -> Look:
         judge = self._judge_for(np.isnan(paired.change).tobytes())

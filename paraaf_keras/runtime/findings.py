@@ -15,12 +15,14 @@ LOOK_ALIKE_SHARE = 0.02  # of the leading element's probability
 RIVAL_SHARE = 0.1
 RIVAL_COSINE = 0.5
 ENOUGH_PROBABILITY = 0.9
+ONE_DAMAGE = 1.2  # probabilities that add up to more belong to two damages
 
 
 def find_damages(estimate: Estimate, evidence: Evidence) -> tuple[Finding, ...]:
     """Group one case's elements around the most probable ones. The findings come most probable first."""
     probability = estimate.probability
-    candidates = np.flatnonzero(probability >= LOOK_ALIKE_SHARE * min(probability.max(), LISTED_PROBABILITY))
+    least = LOOK_ALIKE_SHARE * min(probability.item(probability.argmax()), LISTED_PROBABILITY)
+    (candidates,) = (probability >= least).nonzero()
     chances = dict(zip(candidates.tolist(), probability[candidates].tolist(), strict=True))
     waiting = sorted(chances, key=chances.__getitem__, reverse=True)
     findings: list[Finding] = []
@@ -46,20 +48,18 @@ def estimate_single_damage(whitened: Floats, evidence: Evidence) -> Estimate:
 
 def _group(waiting: list[int], chances: dict[int, float], estimate: Estimate, evidence: Evidence) -> list[int]:
     """The first waiting element, its look-alikes, and similar rivals until the damage is probably among them."""
-    lead, *others = waiting
-    others = [element for element in others if chances[element] >= LOOK_ALIKE_SHARE * chances[lead]]
-    if not others:
+    lead, least = waiting[0], LOOK_ALIKE_SHARE * chances[waiting[0]]
+    similar = [i for i in waiting[1:] if chances[i] >= least and evidence.cosines.item(lead, i) > RIVAL_COSINE]
+    if not similar:
         return [lead]
-    alike = evidence.look_alikes(lead, evidence.strengths[lead] * flexibility(estimate.loss_if_damaged[lead]))
-    group = [
-        lead,
-        *(element for element in others if alike[element] and evidence.cosines[lead, element] > RIVAL_COSINE),
-    ]
+    signal = evidence.strengths.item(lead) * flexibility(estimate.loss_if_damaged.item(lead))
+    alike = evidence.look_alikes(lead, signal)
+    group = [lead, *(element for element in similar if alike[element])]
     total = sum(chances[element] for element in group)
-    for element in others:
+    for element in similar:
         if total >= ENOUGH_PROBABILITY or chances[element] < RIVAL_SHARE * chances[lead]:
             break
-        if element not in group and evidence.cosines[lead, element] > RIVAL_COSINE and total + chances[element] < 1.2:
+        if not alike[element] and total + chances[element] < ONE_DAMAGE:
             group.append(element)
             total += chances[element]
     return group
@@ -67,18 +67,18 @@ def _group(waiting: list[int], chances: dict[int, float], estimate: Estimate, ev
 
 def _describe(group: list[int], chances: dict[int, float], estimate: Estimate, max_loss: float) -> list[Finding]:
     """The damage in a group; or several, if its probabilities add up to more than one damage can give."""
-    members = [
-        (chances[i], estimate.loss_if_damaged.item(i), estimate.low.item(i), estimate.high.item(i)) for i in group
-    ]
-    total = sum(chance for chance, *_ in members)
-    mean = sum(chance * loss for chance, loss, *_ in members) / total
+    total = weighted = squares = below = above = 0.0
+    for element in group:
+        chance, loss = chances[element], estimate.loss_if_damaged.item(element)
+        total += chance
+        weighted += chance * loss
+        squares += chance * loss**2
+        below += chance * (loss - estimate.low.item(element)) ** 2
+        above += chance * (estimate.high.item(element) - loss) ** 2
     count = max(1, int(total + 0.3))
     # A damage that may be split over two look-alikes is one damage with the sum of their losses.
-    size = min(mean * max(total / count, 1), max_loss)
-    between = [chance * (NORMAL_95 * (loss - mean)) ** 2 for chance, loss, *_ in members]
-    below = sqrt((sum(between) + sum(chance * (loss - low) ** 2 for chance, loss, low, _ in members)) / total)
-    above = sqrt((sum(between) + sum(chance * (high - loss) ** 2 for chance, loss, _, high in members)) / total)
-    elements = tuple(element + 1 for element in group)
-    return count * [
-        Finding(elements, min(total / count, 1.0), size, max(size - below, 0.0), min(size + above, max_loss))
-    ]
+    size = min(weighted / min(total, count), max_loss)
+    between = NORMAL_95**2 * max(squares - weighted**2 / total, 0)
+    low, high = size - sqrt((between + below) / total), size + sqrt((between + above) / total)
+    elements = tuple([element + 1 for element in group])
+    return count * [Finding(elements, min(total / count, 1.0), size, max(low, 0.0), min(high, max_loss))]

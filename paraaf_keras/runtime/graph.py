@@ -42,4 +42,7 @@ class Graph:
 
     def run(self, frequencies: Floats, shapes: Floats) -> Floats:
         """The fields of `Estimate` as (cases, fields, elements), for modes in the model's order."""
-        return self._session.run(["estimate"], graph_inputs(frequencies, shapes))[0]
+        (fields,) = self._session.run(
+            ["estimate"], graph_inputs(frequencies, shapes)
+        )  # one output is quicker than five
+        return fields.reshape(len(fields), len(Estimate._fields), -1)

@@ -8,9 +8,10 @@ from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
 from paraaf_keras.modal.evidence import flexibility
 from paraaf_keras.modal.noise import Noise
-from paraaf_keras.simulation.simulator import intact_modes, named_noise
+from paraaf_keras.simulation.simulator import named_noise
 from paraaf_keras.simulation.twin import Twin
 from paraaf_keras.structures.model import Structure
+from paraaf_keras.structures.modes import compute_modes
 from paraaf_keras.structures.sensitivity import sensitivities
 
 EXCHANGE_ROUNDS = 2
@@ -67,7 +68,7 @@ class _Design:
     def __init__(self, structure: Structure, noise: Noise) -> None:
         frequencies, shapes = sensitivities(structure)
         self.elements, modes = frequencies.shape
-        scales = np.eye(modes)[:, :, None] * intact_modes(structure).shapes
+        scales = np.eye(modes)[:, :, None] * compute_modes(structure).shapes
         # (places, modes, unknowns), in standard deviations of the noise for one of each unknown's prior.
         self.rows = (np.concatenate([PRIOR_LOSS * shapes, scales]) / noise.shape).T.copy()
         known = np.concatenate([PRIOR_LOSS * frequencies / noise.frequency, np.zeros((modes, modes))])

@@ -6,18 +6,20 @@ import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
-from paraaf_keras.modal.change import align, apply_change, modal_change, unit_shapes
+from paraaf_keras.modal.change import align, apply_change, modal_change
 from paraaf_keras.modal.noise import NOISE_NAMES, Noise
 from paraaf_keras.modal.pairing import pair_batch
 from paraaf_keras.modal.types import Modes
 from paraaf_keras.simulation.scenarios import draw_losses
 from paraaf_keras.structures.exact import available_modes, solve_exact
 from paraaf_keras.structures.model import Structure
+from paraaf_keras.structures.modes import compute_modes
 from paraaf_keras.structures.sensitivity import sensitivities
 from paraaf_keras.structures.solvers import Solver, make_solver
 
 STIFFNESS_SCATTER = 0.01
 SPARE_MODES = 2  # solved beyond the last, if damage could bring them below it
+SOLVER_SHARE = 0.05  # the solver's worst error over the noise
 CLEAN_TOLERANCE = 1e-7
 PAPER_REFERENCE_CASES = 2000
 CASES_PER_BUILD = 25  # share one draw of model error
@@ -33,9 +35,11 @@ class Simulator:
     @classmethod
     def of(cls, structure: Structure, noise: Noise) -> "Simulator":
         """A simulator whose solver's error is well under `noise`."""
-        reference = intact_modes(structure)
+        reference = compute_modes(structure)
+        # The tolerance is on the length of a shape's error, and ten times that of a frequency's.
         deviations = noise.deviations(reference)
-        tolerance = np.clip(0.15 * np.median(deviations), CLEAN_TOLERANCE, 1e-3)
+        typical = np.median(deviations) * np.sqrt(max(len(structure.sensors), 1))
+        tolerance = np.clip(min(SOLVER_SHARE * typical, noise.frequency.min()), CLEAN_TOLERANCE, 1e-3)
         return cls(reference, make_solver(structure, _modes_to_solve(structure), float(tolerance)))
 
     def solve(self, scales: Floats) -> tuple[Floats, Floats]:
@@ -59,12 +63,6 @@ class Simulator:
         healthy = modal_change(*self.solve(builds), self.reference)[build_of]
         damaged = modal_change(*self.solve(scales * builds[build_of]), self.reference)
         return apply_change(damaged - healthy, self.reference)
-
-
-def intact_modes(structure: Structure) -> Modes:
-    """The model's own modes, with shapes of unit length."""
-    frequencies, shapes = solve_exact(structure)
-    return Modes(frequencies, unit_shapes(shapes), structure.sensors, "intact")
 
 
 def change_per_loss(structure: Structure, reference: Modes) -> Floats:

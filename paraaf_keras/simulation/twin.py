@@ -13,8 +13,9 @@ from paraaf_keras.modal.noise import Noise
 from paraaf_keras.modal.types import BadCase, Modes
 from paraaf_keras.simulation.datasets import Campaign
 from paraaf_keras.simulation.scenarios import draw_losses
-from paraaf_keras.simulation.simulator import Simulator, change_per_loss, intact_modes, named_noise
+from paraaf_keras.simulation.simulator import Simulator, change_per_loss, named_noise
 from paraaf_keras.structures.model import Structure
+from paraaf_keras.structures.modes import compute_modes
 from paraaf_keras.structures.updating import Tuning, tune
 
 HEALTHY_SHARE = 0.06
@@ -49,7 +50,7 @@ class Twin:
             simulator = Simulator.of(structure, levels)
             return cls(structure, simulator, simulator.reference, levels, scheduler=scheduler)
 
-        healthy = make_baseline(baseline, intact_modes(structure))
+        healthy = make_baseline(baseline, compute_modes(structure))
         tuning = tune(structure, healthy.modes)
         structure, levels = tuning.structure, named_noise(tuning.structure, noise)
         if noise == "field":
@@ -74,7 +75,7 @@ class Twin:
         noise = self.noise if measured else replace(self.noise.scaled(0), stiffness=self.noise.stiffness)
         losses = draw_losses(self.structure, "random", count, HEALTHY_SHARE, rng)
         data = Campaign(self.simulator, noise, self.model_error, self.scheduler).measure(losses, rng)
-        return self.rebased(data, self.simulator.reference)
+        return self.rebased(replace(data, stiffness_loss=losses.astype(np.float32)), self.simulator.reference)
 
     def rebased(self, data: Dataset, intact: Modes) -> Dataset:
         """Samples simulated on a model whose healthy modes are `intact`, as the same changes from the baseline."""

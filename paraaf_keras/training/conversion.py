@@ -25,7 +25,7 @@ def write_onnx(
 ) -> None:
     """Convert a model with named inputs and outputs, and write it once onnxruntime agrees with Keras on `samples`."""
     signature = [tf.TensorSpec((None, *array.shape[1:]), array.dtype, name) for name, array in samples.items()]
-    forward = tf.function(lambda *inputs: model(dict(zip(samples, inputs, strict=True))))
+    forward = tf.function(lambda *inputs: model(dict(zip(samples, inputs, strict=True))), autograph=False)
     graph, _ = tf2onnx.convert.from_function(forward, signature, opset=OPSET)
     onnx.helper.set_model_props(graph, {METADATA_KEY: orjson.dumps(metadata).decode()})
     content = graph.SerializeToString()

@@ -44,7 +44,7 @@ def export_onnx(model: keras.Model | str | Path, out: str | Path) -> None:
 
     def outputs(inputs: dict[str, Any]) -> dict[str, Any]:
         fields = head.estimate(trunk(inputs))
-        return fields | {"estimate": keras.ops.stack([fields[name] for name in Estimate._fields], axis=1)}
+        return fields | {"estimate": keras.ops.concatenate([fields[name] for name in Estimate._fields], axis=1)}
 
     write_onnx(outputs, _parity_inputs(Card.from_metadata(metadata)), metadata, out)
 

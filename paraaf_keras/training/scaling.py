@@ -26,7 +26,7 @@ def fit_scaling(model: keras.Model, training: Dataset, corruption: Corruption | 
     if losses.max() <= max(losses.min(), 0):
         raise InputError("the training data must hold both intact and damaged elements")
     head.smallest_loss.assign(losses.min())
-    head.largest_loss.assign(losses.max())
+    head.largest_loss.assign(losses.max() * (1 + 1e-6))  # so that float32 does not round it below itself
     damaged = np.mean(losses > 0)
     head.detail.bias.assign(np.repeat([np.log(damaged / (1 - damaged + 1e-6)), 0, 0], head.elements))
 
@@ -37,7 +37,7 @@ def fit_scaling(model: keras.Model, training: Dataset, corruption: Corruption | 
         return
 
     reference = model.get_layer("change").reference
-    change = changes(model, training[:WHITENING_SAMPLES])
+    change = changes(model, training[:WHITENING_SAMPLES]).astype(float)
     change = np.asarray(corruption(change, training=True)) if corruption else change
     complete = change[~np.isnan(change).any(axis=1)]
     if len(complete) < 2:

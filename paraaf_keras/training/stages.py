@@ -113,7 +113,7 @@ def fine_tune(
     with _without_sparsity(model):
         trunk = _from_change(model, head.input)
         network = keras.Sequential(
-            [keras.Input(trunk.input_shape[1:], dtype="float64"), *filter(None, [corruption]), trunk, head.detail]
+            [keras.Input(trunk.input_shape[1:]), *filter(None, [corruption]), trunk, head.detail]
         )
         return job.run(model, network, (changes(model, training), labels[0]), (changes(model, validation), labels[1]))
 
@@ -133,8 +133,10 @@ def _train_details(model: keras.Model, training: Dataset, validation: Dataset) -
 
 
 def changes(model: keras.Model, data: Dataset) -> Floats:
-    """The samples' change from the model's reference state."""
-    return modal_change(data.frequencies, data.mode_shapes, model.get_layer("change").reference)
+    """The samples' change from the model's reference state. Unlike the modes, it is small enough for float32."""
+    reference = model.get_layer("change").reference
+    parts = [modal_change(part.frequencies, part.mode_shapes, reference).astype(np.float32) for part in data.batches()]
+    return np.concatenate(parts)
 
 
 def activations(
@@ -193,7 +195,7 @@ def _targets(model: keras.Model, data: Dataset, detailed: bool) -> Floats:
     smallest, largest, loss = (
         float(head.smallest_loss),
         float(head.largest_loss),
-        data.stiffness_loss.astype(np.float32),
+        np.asarray(data.stiffness_loss, np.float32),
     )
     return loss / largest if detailed else 2 * (largest - loss) / (largest - smallest) - 1
 

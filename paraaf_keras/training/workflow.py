@@ -19,9 +19,9 @@ from paraaf_keras.outputs import atomic_path
 from paraaf_keras.reports.training_report import training_report
 from paraaf_keras.runtime.assessment import Assessment, assess
 from paraaf_keras.runtime.card import Card
-from paraaf_keras.simulation.simulator import intact_modes
 from paraaf_keras.simulation.twin import Twin
 from paraaf_keras.structures.model import Structure
+from paraaf_keras.structures.modes import compute_modes
 from paraaf_keras.structures.updating import Tuning
 from paraaf_keras.training.calibration import calibrate
 from paraaf_keras.training.export import export_onnx
@@ -73,7 +73,7 @@ def train(
     )
     if data is not None:
         data = data.matched_to(twin.reference, len(structure.element_names))
-        data = twin.rebased(data, intact_modes(structure))
+        data = twin.rebased(data, compute_modes(structure))
 
     with ExitStack() as outputs:  # entered first, so that a folder that cannot be written fails before the work
         keras_path, onnx_path, report_path = (outputs.enter_context(atomic_path(Path(out) / name)) for name in OUTPUTS)
