@@ -214,10 +214,11 @@ def year(work: Path) -> Rows:
             _, branch, _ = frame_site(work, f"trial-{element}")
             shutil.copy(site.store, branch.store)
             for count in range(1, 13):
-                entry = log_and_judge(branch, day + count, on_day(frame, day + count, 100 + element, {element: 0.1}))
-                if alarms := [alarm for alarm in entry.alarms if alarm["kind"] == "damage"]:
+                log_and_judge(branch, day + count, on_day(frame, day + count, 100 + element, {element: 0.1}))
+                alarms = [alarm for alarm in list_alarms(branch) if alarm.kind == "damage"]
+                if any(alarm.findings for alarm in alarms):
                     break
-            if any(element in finding["elements"] for alarm in alarms for finding in alarm["findings"]):
+            if any(element in finding["elements"] for alarm in alarms for finding in alarm.findings):
                 located.append(count)
             else:
                 missed.append(f"{element} ({'alarm without it' if alarms else 'no alarm'})")

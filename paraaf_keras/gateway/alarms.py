@@ -41,6 +41,15 @@ def start_alarm(store: Store, kind: AlarmKind, reason: str, findings: list[Json]
     return alarm
 
 
+def locate_alarm(store: Store, alarm: Alarm, reason: str, findings: list[Json], newest: Entry) -> Alarm:
+    """Give an open alarm the findings that it lacked, within the caller's transaction."""
+    reason = f"The damage is now located. {reason}"
+    located = replace(alarm, located=timestamp(), reason=reason, findings=findings, model=newest.model)
+    store.save_alarm(located)
+    log.warning("Alarm %d: %s", alarm.number, reason)
+    return located
+
+
 def end_alarm(store: Store, alarm: Alarm, note: str) -> Alarm:
     """Clear an alarm, within the caller's transaction."""
     cleared = replace(alarm, cleared=timestamp(), note=note)

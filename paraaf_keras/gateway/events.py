@@ -49,7 +49,7 @@ class Entry:
     modes: list[Json] = field(default_factory=list)
     prediction: Json | None = None
     detection: Json | None = None
-    alarms: list[Json] = field(default_factory=list)  # those that this record raised
+    alarms: list[Json] = field(default_factory=list)  # those that this record raised or located
     error: str | None = None
 
     def to_json(self) -> Json:
@@ -70,11 +70,11 @@ class Alarm:
     after_id: str | None = None
     model: str | None = None
     findings: list[Json] = field(default_factory=list)
+    located: str | None = None  # when it got its findings, if it was raised without
     cleared: str | None = None
     note: str | None = None  # why it was cleared
 
     def to_json(self) -> Json:
-        """The object that `history --alarms` prints and MQTT carries. Clearing is an event with an id of its own."""
-        if self.cleared:
-            return vars(self) | {"id": f"{self.id}-cleared", "state": "cleared"}
-        return vars(self) | {"state": "raised"}
+        """The object that `history --alarms` prints and MQTT carries. Each state is an event with its own id."""
+        state = "cleared" if self.cleared else "located" if self.located else "raised"
+        return vars(self) | {"id": f"{self.id}-{state}", "state": state}

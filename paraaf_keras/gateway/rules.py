@@ -1,15 +1,14 @@
 """The alarm rules: what a run of verdicts amounts to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from paraaf_keras.gateway.alarms import end_alarm, start_alarm
+from paraaf_keras.gateway.alarms import end_alarm, locate_alarm, start_alarm
 from paraaf_keras.gateway.events import Alarm, AlarmKind, Entry, Json
 from paraaf_keras.gateway.judging import modes_from_json
 from paraaf_keras.gateway.store import Store
 from paraaf_keras.reports.history_state import DAMAGE_ALARMS
 from paraaf_keras.runtime.predictor import Predictor
-from paraaf_keras.runtime.results import Prediction
 
 DAMAGED_NEEDED, DAMAGED_AMONG = 4, 5
 POOL = 6  # records in each of two pools that share none
@@ -25,25 +24,36 @@ class Evidence:
     reason: str
     findings: list[Json] = field(default_factory=list)
 
+    @property
+    def elements(self) -> set[int]:
+        return {element for finding in self.findings for element in finding["elements"]}
+
 
 def update_alarms(store: Store, entry: Entry, predictor: Predictor | None) -> list[Alarm]:
-    """Clear the alarms that an entry about to be stored answers, and return those that it raises."""
+    """Clear the alarms that an entry about to be stored answers, and return those that it raises or locates."""
     is_open = {alarm.kind: alarm for alarm in store.open_alarms()}
     if "silence" in is_open:
         end_alarm(store, is_open["silence"], f"Records come again, from {entry.record}.")
     if "cannot_tell" in is_open and entry.verdict != "cannot_tell":
         end_alarm(store, is_open["cannot_tell"], f"Records can be judged again, from {entry.record}.")
 
-    found = []
+    found: list[Evidence | None] = []
+    located = []
     if "beyond_range" not in is_open:
-        found.append(_beyond_range(entry))
-        if "damage" not in is_open and not any(found):
-            recent = store.latest(LOOK_BACK, since_clearing=DAMAGE_ALARMS)
-            found.append(_damage([*recent, entry], predictor))
+        if gross := _beyond_range(entry):
+            found.append(gross)
+        elif "damage" not in is_open:
+            recent = _since_clearing(store, entry)
+            found.append(_persisting(recent, predictor) or _pooled_twice(recent, predictor))
+        elif not is_open["damage"].findings and (place := _place(_since_clearing(store, entry), predictor)):
+            located.append(locate_alarm(store, is_open["damage"], place.reason, place.findings, entry))
     if "cannot_tell" not in is_open:
-        recent = store.latest(UNCLEAR_IN_A_ROW, since_clearing=("cannot_tell",))
-        found.append(_unclear([*recent, entry]))
-    return [start_alarm(store, each.kind, each.reason, each.findings, entry) for each in found if each]
+        found.append(_unclear([*store.latest(UNCLEAR_IN_A_ROW, since_clearing=("cannot_tell",)), entry]))
+    return located + [start_alarm(store, each.kind, each.reason, each.findings, entry) for each in found if each]
+
+
+def _since_clearing(store: Store, entry: Entry) -> list[Entry]:
+    return [*store.latest(LOOK_BACK, since_clearing=DAMAGE_ALARMS), entry]
 
 
 def _beyond_range(entry: Entry) -> Evidence | None:
@@ -60,35 +70,36 @@ def _unclear(entries: Sequence[Entry]) -> Evidence | None:
     return None
 
 
-def _damage(entries: Sequence[Entry], predictor: Predictor | None) -> Evidence | None:
-    """Damage that persists: in single records, or in two successive pools of records at the same place."""
-    return _persisting(entries, predictor) or (_pooled_twice(entries, predictor) if predictor else None)
-
-
 def _persisting(entries: Sequence[Entry], predictor: Predictor | None) -> Evidence | None:
+    """Damage that single records show, again and again."""
     judged = [entry for entry in entries if entry.verdict != "cannot_tell"][-DAMAGED_AMONG:]
     damaged = [entry for entry in judged if entry.verdict == "damaged"]
     if len(damaged) < DAMAGED_NEEDED or entries[-1].verdict != "damaged":
         return None
     reason = f"{len(damaged)} of the last {len(judged)} records with a verdict show damage."
-    if predictor and (usable := _poolable(damaged)):
-        pooled = _pool(usable, predictor)
-        if pooled.verdict == "damaged":
-            return Evidence("damage", f"{reason} Taken together: {pooled.reason}", pooled.to_json()["findings"])
-    return Evidence("damage", f"{reason} {damaged[-1].reason}", damaged[-1].findings)
+    if place := _place(entries, predictor):
+        return Evidence("damage", f"{reason} {place.reason}", place.findings)
+    return Evidence("damage", f"{reason} {entries[-1].reason}", entries[-1].findings)
 
 
-def _pooled_twice(entries: Sequence[Entry], predictor: Predictor) -> Evidence | None:
+def _pooled_twice(entries: Sequence[Entry], predictor: Predictor | None) -> Evidence | None:
+    """Damage too small for single records, which two pools that share no record show at one place."""
     usable = _poolable(entries)[-2 * POOL :]
-    if len(usable) < 2 * POOL or usable[-1] is not entries[-1]:
+    if not predictor or len(usable) < 2 * POOL or usable[-1] is not entries[-1]:
         return None
-    if not _places(_pool(usable[POOL:], predictor)) & _places(_pool(usable[:POOL], predictor)):
+    if not (newer := _pool(usable[POOL:], predictor)) or not (older := _pool(usable[:POOL], predictor)):
         return None
-    pooled = _pool(usable, predictor)
-    if pooled.verdict != "damaged":
-        return None
-    reason = f"Two successive groups of {POOL} records show damage at one place. Taken together: {pooled.reason}"
-    return Evidence("damage", reason, pooled.to_json()["findings"])
+    if newer.elements & older.elements and (whole := _pool(usable, predictor)):
+        return replace(
+            whole, reason=f"Two successive groups of {POOL} records show damage at one place. {whole.reason}"
+        )
+    return None
+
+
+def _place(entries: Sequence[Entry], predictor: Predictor | None) -> Evidence | None:
+    """Where the damage is, going by the recent records that show it."""
+    damaged = [entry for entry in _poolable(entries[-2 * POOL :]) if entry.verdict == "damaged"]
+    return _pool(damaged, predictor) if predictor and damaged else None
 
 
 def _poolable(entries: Sequence[Entry]) -> list[Entry]:
@@ -104,10 +115,9 @@ def _poolable(entries: Sequence[Entry]) -> list[Entry]:
     return list(usable.values())
 
 
-def _pool(entries: Sequence[Entry], predictor: Predictor) -> Prediction:
-    return predictor.pool([modes_from_json(entry.record, entry.modes) for entry in entries])
-
-
-def _places(prediction: Prediction) -> set[int]:
-    findings = prediction.findings if prediction.verdict == "damaged" else ()
-    return {element for finding in findings for element in finding.elements}
+def _pool(entries: Sequence[Entry], predictor: Predictor) -> Evidence | None:
+    """The damage, if any, that the model finds and places in the records' mean modes."""
+    pooled = predictor.pool([modes_from_json(entry.record, entry.modes) for entry in entries])
+    if pooled.verdict != "damaged" or not pooled.findings:
+        return None
+    return Evidence("damage", f"From the mean of {len(entries)} records: {pooled.reason}", pooled.to_json()["findings"])

@@ -151,7 +151,7 @@ class Store:
         self._run("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", *values)
 
     def save_alarm(self, alarm: Alarm) -> None:
-        """Store an alarm as raised or as cleared."""
+        """Store an alarm in its new state."""
         cleared_at = self._newest_number() if alarm.cleared else None
         self._run("REPLACE INTO alarms VALUES (?, ?, ?, ?)", alarm.number, alarm.kind, cleared_at, encode(alarm))
         self._queue("/alarm", alarm)

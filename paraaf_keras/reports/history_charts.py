@@ -96,7 +96,7 @@ def _over_time(axes: Axes, history: History) -> str:
     if history.count > len(entries):
         axes.axvspan(-0.5, np.flatnonzero(np.diff(list(history.entries)) > 1).max(initial=0), color="0.95", zorder=0)
     for place, entry in enumerate(entries):
-        if any(alarm["kind"] in DAMAGE_ALARMS for alarm in entry["alarms"]):
+        if any(alarm["kind"] in DAMAGE_ALARMS and alarm["state"] == "raised" for alarm in entry["alarms"]):
             axes.axvline(place, color=RED, linewidth=1)
             axes.annotate(" alarm", (place, 0.5), xycoords=axes.get_xaxis_transform(), color=RED)
     return figure_svg(cast(Figure, axes.figure))

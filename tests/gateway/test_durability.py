@@ -36,7 +36,7 @@ def test_kills_and_a_broker_outage_lose_and_repeat_nothing(folder, broker, start
     entries = folder.entries()
     assert [entry.record for entry in entries] == names
     assert list(dict.fromkeys(message["id"] for message in got[""])) == [entry.id for entry in entries]
-    assert {message["id"] for message in got["/alarm"]} == {alarm.id for alarm in folder.alarms()} != set()
+    assert {message["id"] for message in got["/alarm"]} == {folder.alarms()[0].to_json()["id"]}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")

@@ -90,3 +90,12 @@ def test_one_pool_or_two_that_disagree_raise_none(play, faint, small_model, firs
 def test_pools_mix_neither_models_nor_baselines_and_count_a_copy_once(play, faint, small_model, difference):
     first, *rest = faint([3] * 2 * POOL)
     assert play([replace(first, **difference), *rest], Predictor(small_model)) == {}
+
+
+def test_an_alarm_from_the_detector_alone_gets_its_place_later(play, faint, small_model, bare):
+    entries = [replace(entry, verdict="damaged") for entry in faint([None] * 4 + [3] * 8)]
+    assert list(play(entries[:4], Predictor(small_model))) == [3]
+    assert bare.alarms()[0].findings == []
+    assert len(play(entries[4:], Predictor(small_model))) == 1
+    (alarm,) = bare.alarms()
+    assert (alarm.to_json()["state"], alarm.findings[0]["elements"]) == ("located", [3])
