@@ -183,11 +183,13 @@ def on_day(frame: Structure, day: int, seed: int, loss: dict[int, float] | None 
 def speed(work: Path) -> Rows:
     file, site, frame = frame_site(work, "speed")
     write_record(source := file.with_name("record.csv"), on_day(frame, 0, seed=2))
-    runs = {}
-    for count in (1, 11):
+    runs: dict[int, tuple[float, float]] = {}
+    for go, count in enumerate((1, 1, 1, 11)):
         for number in range(count):
-            shutil.copy(source, site.inbox / f"{count}-{number}.csv")
-        runs[count] = run_command(PARAAF, "monitor", file, "--once")
+            shutil.copy(source, site.inbox / f"{go}-{number}.csv")
+        os.sync()
+        measured = run_command(PARAAF, "monitor", file, "--once")
+        runs[count] = min(runs.get(count, measured), measured)
     each = (runs[11][0] - runs[1][0]) / 10
     what = f"A 10-minute, 14-channel, 200 Hz CSV record of {source.stat().st_size / 1e6:.0f} MB"
     yield what, f"{each:.2f} s, 1/{600 / each:.0f} of its duration; {runs[11][1]:.0f} MB at peak"

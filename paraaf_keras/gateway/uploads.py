@@ -14,7 +14,7 @@ from starlette.types import Message
 
 from paraaf_keras.errors import InputError
 
-SUFFIX_BY_START = {b"\x93NUMPY": ".npy", b"{": ".json"}  # for a body that comes without a name
+SUFFIX_BY_START = {b"\x93NUMPY": ".npy", b"PK\3\4": ".npz", b"{": ".json"}  # for a body that comes without a name
 
 
 class Upload(NamedTuple):

@@ -74,5 +74,5 @@ class History:
         if newest["verdict"] == "cannot_tell":
             advice = "An alarm follows if the next records cannot be judged either."
             return State("unclear", "amber", "The latest record could not be judged", advice, newest["reason"])
-        advice = "Have the faulty sensors seen to." if newest["faults"] else "Nothing to do."
+        advice = "Have the faulty sensors seen to." if newest["faults"] else "Carry on with routine inspections."
         return State("no_damage_found", "green", "No damage found", advice, newest["reason"])

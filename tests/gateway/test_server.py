@@ -40,6 +40,7 @@ def test_detect_takes_a_record_and_stores_nothing(folder, simulate):
     damaged = folder.drop("b.npz", loss={2: 0.25}).read_bytes()
     answer = client.post("/detect?name=../b.npz", content=damaged).json()
     assert (answer["record"], answer["verdict"]) == ("../b.npz", "damaged")
+    assert client.post("/detect", content=damaged).json()["score"] == answer["score"]
     np.save(array := io.BytesIO(), simulate(5).samples)
     assert client.post("/detect", content=array.getvalue()).json()["verdict"] == "no_damage_found"
     assert client.get("/health").json()["records"] == 0
