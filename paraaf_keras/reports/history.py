@@ -9,6 +9,7 @@ from paraaf_keras.reports.pages import render_page
 
 LISTED_RECORDS = 10
 SENSOR_RECORDS = 50  # how far back sensor health looks
+AGREEING = 3  # records that must show a damage at one place before it is drawn beside an alarm's
 VERDICT_WORDS = {"no_damage_found": "no damage found", "damaged": "damaged", "cannot_tell": "cannot tell"}
 
 
@@ -47,20 +48,26 @@ def render_history(history: History, made: str, live: bool) -> str:
 def _findings(history: History) -> tuple[list[Json], str | None]:
     """The damage to draw, and the digest of the model that found it.
 
-    An open alarm rests on several records, so it comes first. The latest record adds what is new or clearly worse.
+    An open alarm rests on several records, so it comes first. The latest records add what is new or much worse.
     """
     alarms = [alarm for alarm in history.open_alarms if alarm["kind"] in DAMAGE_ALARMS]
     sources = [source for source in (*alarms, history.suspect) if source and source["findings"]]
     if not sources:
         return [], history.newest["model"] if history.newest else None
-    first, last = sources[0], sources[-1]
-    known, later = first["findings"], last["findings"] if last["model"] == first["model"] else []
+    entries = list(history.entries.values())
+    known, model = sources[0]["findings"], sources[0]["model"]
+    latest: list[list[Json]] = [entry["findings"] if entry["model"] == model else [] for entry in entries[-AGREEING:]]
     news = [
         new | {"latest": True}
-        for new in later
-        if not any(set(new["elements"]) & set(old["elements"]) and new["low"] <= old["high"] for old in known)
+        for new in latest[-1]
+        if all(_at_same_place(new, findings) for findings in latest)
+        and all(new["low"] > old["high"] for old in _at_same_place(new, known))
     ]
-    return known + news, first["model"]
+    return known + news, model
+
+
+def _at_same_place(finding: Json, others: list[Json]) -> list[Json]:
+    return [other for other in others if set(finding["elements"]) & set(other["elements"])]
 
 
 def _sensor_health(entries: list[Json]) -> list[SensorHealth]:

@@ -16,11 +16,10 @@ from paraaf_keras.structures.geometry import Geometry
 
 RED = STYLES["damaged"][1]
 MAX_MODES_IN_LEGEND = 7
-MAX_LABELS = 8
 
 
 def structure_chart(model: Json, findings: list[Json]) -> str:
-    """Every element that a finding could be in, coloured by that finding's loss and labelled with its number."""
+    """Every element that a finding could be in, coloured by that finding's loss. The likeliest is ringed."""
     geometry = Geometry(**model["geometry"])
     losses = np.zeros(len(geometry.elements))
     for finding in findings:
@@ -29,10 +28,11 @@ def structure_chart(model: Json, findings: list[Json]) -> str:
     figure = Figure(figsize=(4.6, 4.2), layout="constrained")
     axes = figure.subplots()
     draw_damage(axes, geometry, losses, "stiffness lost", 0.3 if losses.max() <= 0.3 else 1.0)
-    for place in np.argsort(-losses)[: min(MAX_LABELS, np.count_nonzero(losses))]:
-        middle = np.mean(geometry.elements[place], axis=0)
-        axes.plot(*middle, "o", markersize=20, markerfacecolor="none", color=RED)
-        axes.annotate(str(place + 1), middle, (-14, 0), textcoords="offset points", ha="right", va="center")
+    for finding in findings:
+        middle = np.mean(geometry.elements[finding["elements"][0] - 1], axis=0)
+        axes.plot(*middle, "o", markersize=24, markerfacecolor="none", color=RED)
+        label = str(finding["elements"][0])
+        axes.annotate(label, middle, (-18, 0), textcoords="offset points", ha="right", va="center", color=RED)
     return figure_svg(figure)
 
 
@@ -98,5 +98,5 @@ def _over_time(axes: Axes, history: History) -> str:
     for place, entry in enumerate(entries):
         if any(alarm["kind"] in DAMAGE_ALARMS and alarm["state"] == "raised" for alarm in entry["alarms"]):
             axes.axvline(place, color=RED, linewidth=1)
-            axes.annotate(" alarm", (place, 0.5), xycoords=axes.get_xaxis_transform(), color=RED)
+            axes.annotate("alarm", (place, 0.93), (4, 0), axes.get_xaxis_transform(), "offset points", color=RED)
     return figure_svg(cast(Figure, axes.figure))

@@ -167,19 +167,19 @@ class Mosquitto:
     def table(self, more=""):
         return f'[mqtt]\nhost = "localhost"\nport = {self.port}\ntopic = "shm/test"\n{more}'
 
-    def subscribe(self, prepare=lambda client: None):
+    def subscribe(self, prepare=lambda client: None, topic="shm/test"):
         """The payloads that arrive from now on, by subtopic."""
         got, subscribed = {"": [], "/alarm": [], "/status": []}, []
 
         def receive(client, userdata, message):
-            got[message.topic.removeprefix("shm/test")].append(orjson.loads(message.payload) | {"qos": message.qos})
+            got[message.topic.removeprefix(topic)].append(orjson.loads(message.payload) | {"qos": message.qos})
 
         client = paho.Client(paho.CallbackAPIVersion.VERSION2, f"reader{len(self._clients)}", clean_session=False)
         client.on_message, client.on_subscribe = receive, lambda *_: subscribed.append(True)
         client.reconnect_delay_set(1, 1)
         prepare(client)
         client.connect("localhost", self.port)
-        client.subscribe("shm/test/#", qos=1)
+        client.subscribe(f"{topic}/#", qos=1)
         client.loop_start()
         self._clients.append(client)
         _until(lambda: subscribed)

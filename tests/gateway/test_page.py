@@ -55,7 +55,7 @@ def test_the_saved_page_is_complete_offline_and_keeps_names_as_text(folder, simu
     assert requests == [path.as_uri()]
     expect(page.locator("#state h2")).to_have_text("Alarm: damage found")
     expect(page.locator("#state h2")).to_be_in_viewport()
-    expect(page.locator("#findings")).to_contain_text("(no. 2)")
+    expect(page.locator("#findings")).to_contain_text("Element 2, storey 2")
     expect(page.locator("#sensors .red")).to_have_text("✗ F4: dead")
     for chart in ("structure", "frequencies", "scores"):
         expect(page.locator(f"#{chart} svg")).to_be_visible()
@@ -87,7 +87,8 @@ def test_the_live_page_follows_the_store_and_says_when_the_gateway_is_gone(folde
 
 
 def test_damage_that_grows_after_the_alarm_is_shown_too(folder):
-    for loss in (0.2, 0.2, 0.2, 0.2, 0.2, 0.45):
-        folder.drop(loss={2: loss})
+    for losses, shown in (([0.2] * 5, False), ([0.45], True)):
+        for loss in losses:
+            folder.drop(loss={2: loss})
         folder.run()
-        assert ("Since the alarm" in history_page(summarise(folder.site))) == (loss > 0.2)
+        assert ("also show" in history_page(summarise(folder.site))) == shown
