@@ -11,10 +11,11 @@ from measuring import PARAAF, run_command
 from paraaf_keras.modal.dataset import Dataset
 from paraaf_keras.simulation.datasets import Campaign
 from paraaf_keras.simulation.scenarios import draw_losses
-from paraaf_keras.simulation.simulator import Simulator, intact_modes, named_noise
+from paraaf_keras.simulation.simulator import Simulator, named_noise
 from paraaf_keras.structures.model import Structure
+from paraaf_keras.structures.modes import compute_modes
 
-TEST_SEED = 1
+TEST_SEED = 2027
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class DenseSolver:
 def measure(structure, losses, noise="field", seed=TEST_SEED, dense=False) -> Dataset:
     """One noisy measurement for each row of `losses`."""
     levels = named_noise(structure, noise)
-    simulator = Simulator(intact_modes(structure), DenseSolver(structure)) if dense else Simulator.of(structure, levels)
+    simulator = Simulator(compute_modes(structure), DenseSolver(structure)) if dense else Simulator.of(structure, levels)
     return Campaign(simulator, levels).measure(losses, np.random.default_rng([seed, 1]))
 
 

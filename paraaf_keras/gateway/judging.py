@@ -89,7 +89,10 @@ def modes_from_json(case: str, modes: list[Json]) -> Modes:
     """The inverse of the `modes` list that `identify --json` prints."""
     sensors = tuple(dict.fromkeys(name for mode in modes for name in mode["shape"]))
     shapes = np.array([[mode["shape"].get(name) for name in sensors] for mode in modes], dtype=float)
-    return Modes(np.array([mode["frequency_hz"] for mode in modes]), shapes, sensors, case)
+    frequencies, shape_sd = (
+        np.array([mode.get(name) for mode in modes], dtype=float) for name in ("frequency_hz", "shape_sd")
+    )
+    return Modes(frequencies, shapes, sensors, case, shape_sd=shape_sd)
 
 
 def _signed(entry: Entry, models: Models) -> Entry:

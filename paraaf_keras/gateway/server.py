@@ -47,6 +47,7 @@ log = logging.getLogger(__name__)
 class _JsonMode(BaseModel):
     frequency_hz: float
     shape: dict[str, float | None] = {}
+    shape_sd: float | None = None
 
 
 class _JsonCase(BaseModel):

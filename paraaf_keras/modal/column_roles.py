@@ -26,6 +26,7 @@ class Roles:
     case: int | None
     mode: int | None
     damping: int | None
+    shape_sd: int | None
     further: dict[int, str]
     factors: list[float]
 
@@ -67,8 +68,8 @@ def find_roles(header: Header, path: Path) -> Roles:
     for name, count in Counter(further.values()).items():
         if count > 1:
             raise InputError(f"{path}: {count} columns are called {name!r}; give each its own name")
-    damping = next(iter(matching(DAMPING)), None)
-    return Roles(frequency, only(matching(CASE)), only(matching(MODE)), damping, further, factors)
+    damping, shape_sd = (next(iter(matching(pattern)), None) for pattern in (DAMPING, "shapesd"))
+    return Roles(frequency, only(matching(CASE)), only(matching(MODE)), damping, shape_sd, further, factors)
 
 
 def _parse(heading: str) -> tuple[str, Unit | None]:

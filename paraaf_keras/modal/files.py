@@ -43,8 +43,15 @@ def write_modes(
         raise InputError(f"{path}: modes are written as CSV; end the name with .csv")
     extra = extra or [{}] * len(cases)
     sensors = list(dict.fromkeys(name for case in cases for name in case.sensors))
-    further = ["damping"] * any(case.damping is not None for case in cases)
-    further += dict.fromkeys(name for columns in extra for name in columns)
+    extra = [
+        {
+            name: values
+            for name, values in {"damping": case.damping, "shape_sd": case.shape_sd, **columns}.items()
+            if values is not None
+        }
+        for case, columns in zip(cases, extra, strict=True)
+    ]
+    further = list(dict.fromkeys(name for columns in extra for name in columns))
     names = ("case", "mode", "frequency_hz", *further, *sensors)
     readable = find_roles(Header(names, (None,) * len(names), 1), path).further
     if lost := [name for column, name in enumerate(sensors, 3 + len(further)) if column not in readable]:
@@ -57,9 +64,8 @@ def write_modes(
             numbers = np.full((len(case.frequencies) or 1, len(place)), np.nan)
             modes = numbers[: len(case.frequencies)]
             modes[:, [place[name] for name in case.sensors]] = case.shapes
-            for name, values in {"frequency_hz": case.frequencies, "damping": case.damping, **columns}.items():
-                if values is not None:
-                    modes[:, place[name]] = values
+            for name, values in {"frequency_hz": case.frequencies, **columns}.items():
+                modes[:, place[name]] = values
             cell = text_cells([label])
             file.writelines(f"{cell},{mode},{row}\n" for mode, row in enumerate(number_rows(numbers), 1))
 

@@ -28,12 +28,12 @@ class Noise:
         """Measurements of these modes. The scatter of stiffness belongs before the eigen-solver, not here."""
         return (
             frequencies * (1 + self.frequency * rng.standard_normal(frequencies.shape)),
-            shapes + self._shape_deviations(shapes) * rng.standard_normal(shapes.shape),
+            shapes + self.shape_deviations(shapes) * rng.standard_normal(shapes.shape),
         )
 
     def deviations(self, reference: Modes) -> Floats:
         """The standard deviation that measuring adds to each entry of a modal change."""
-        return np.concatenate([self.frequency, self._shape_deviations(reference.shapes).ravel()])
+        return np.concatenate([self.frequency, self.shape_deviations(reference.shapes).ravel()])
 
     def covariance(self, reference: Modes, sensitivities: Floats) -> Floats:
         """The covariance of a healthy structure's modal change, given d change / d loss as (elements, entries)."""
@@ -56,5 +56,6 @@ class Noise:
         rounding = np.maximum(2e-4 * (reference.frequencies.min() / reference.frequencies) ** 2, 1e-6)
         return replace(self, frequency=np.maximum(self.frequency, rounding), shape=np.maximum(self.shape, 1e-7))
 
-    def _shape_deviations(self, shapes: Floats) -> Floats:
+    def shape_deviations(self, shapes: Floats) -> Floats:
+        """The standard deviation of each entry of these unit-length shapes."""
         return np.hypot(self.shape, self.shape_fraction * shapes) if self.shape_fraction else self.shape

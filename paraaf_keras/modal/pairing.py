@@ -71,6 +71,12 @@ def pair(measured: Modes, reference: Modes, shape_weight: float = 1.0) -> tuple[
     return frequencies, shapes
 
 
+def paired_shape_sd(measured: Modes, frequencies: Floats) -> Floats:
+    """The stated spread of each shape, for the `frequencies` that `pair` gave; NaN where there is none."""
+    spreads = {} if measured.shape_sd is None else dict(zip(measured.frequencies, measured.shape_sd, strict=True))
+    return np.array([spreads.get(frequency, np.nan) for frequency in frequencies])
+
+
 def pair_batch(frequencies: Floats, shapes: Floats, reference: Modes) -> tuple[Floats, Floats]:
     """Put complete cases, (cases, modes) and (cases, modes, sensors), in the reference's order. Spare modes go."""
     costs = pairing_costs(frequencies, shapes, reference)

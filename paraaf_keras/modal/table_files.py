@@ -51,14 +51,14 @@ def read_table_modes(path: Path) -> list[Modes | BadCase]:
     sensors = _find_sensors(rows, numbers, roles)
 
     frequencies, shapes, names = numbers[:, roles.frequency], numbers[:, list(sensors)], tuple(sensors.values())
-    damping = None if roles.damping is None else numbers[:, roles.damping]
     cases: list[Modes | BadCase] = []
     for case, members in _group(rows).items():
         if bad := [row for row in members if row in rows.errors]:
             cases.append(BadCase(case, f"{path}, line {rows.lines[bad[0]]}: {rows.errors[bad[0]]}"))
         else:
             at = slice(members[0], members[-1] + 1) if members[-1] - members[0] < len(members) else members
-            cases.append(Modes(frequencies[at], shapes[at], names, case, None if damping is None else damping[at]))
+            optional = (None if column is None else numbers[at, column] for column in (roles.damping, roles.shape_sd))
+            cases.append(Modes(frequencies[at], shapes[at], names, case, *optional))
     return cases
 
 

@@ -1,6 +1,6 @@
 """One set of measured or computed modes, and what can go wrong with it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ class Modes:
 
     `frequencies` is (modes,) in Hz. `shapes` is (modes, sensors) at any sign and scale, with NaN where a sensor gave
     nothing; complex shapes are turned to their nearest real ones. `damping` is (modes,), as a fraction of critical.
+    `shape_sd` is (modes,): the standard deviation of one entry of a shape of unit length, if identification gave it.
     """
 
     frequencies: Floats
@@ -21,6 +22,7 @@ class Modes:
     sensors: tuple[str, ...] = ()
     case: str = "1"
     damping: Floats | None = None
+    shape_sd: Floats | None = None
 
     def __post_init__(self) -> None:
         frequencies = np.asarray(self.frequencies, dtype=float)
@@ -43,6 +45,11 @@ class Modes:
         object.__setattr__(self, "frequencies", frequencies)
         object.__setattr__(self, "shapes", nearest_real(shapes))
         object.__setattr__(self, "sensors", tuple(self.sensors))
+
+    def only(self, rows: np.ndarray) -> "Modes":
+        """The modes that an index or mask selects."""
+        columns = {name: getattr(self, name) for name in ("frequencies", "shapes", "damping", "shape_sd")}
+        return replace(self, **{name: np.asarray(value)[rows] for name, value in columns.items() if value is not None})
 
 
 @dataclass(frozen=True)

@@ -20,12 +20,12 @@ class Preset:
     activation: str = "relu"
     rho: float = 0.05  # the mean activation that the sparsity penalty aims for
     beta: float = 1e-3  # its weight; 0 for none
-    weight_decay: float = 1e-6  # the paper's lambda
+    weight_decay: float = 1e-4  # the paper's lambda
     # Beyond the paper: whitened inputs with a shortcut to the stack, residual blocks, two outputs an element whose
     # product is the estimate, and fine-tuning of every layer.
     plus: bool = False
     batch_size: int = 64
-    learning_rate: float = 3e-3
+    learning_rate: float = 1e-3
     encoder_epochs: int = 40  # for each level
     stack_epochs: int = 30  # for each layer
     fine_tune_epochs: int = 300
@@ -46,6 +46,7 @@ _PLUS = Preset(
     stack=(192, 192, 192, 192),
     frequency_units=(32,),
     shape_units=(32,),
+    weight_decay=1e-6,
     plus=True,
     batch_size=256,
     learning_rate=1.5e-3,

@@ -60,4 +60,4 @@ def draw_damage(axes: Axes, geometry: Geometry, values: Floats, label: str, limi
     axes.margins(0.06)
     axes.autoscale_view()
     axes.set_axis_off()
-    axes.figure.colorbar(lines, ax=axes, label=label, shrink=0.8, format=lambda value, _: f"{value:.0%}")
+    axes.figure.colorbar(lines, ax=axes, label=label, shrink=0.8, format=lambda value, _: f"{100 * value:g}%")

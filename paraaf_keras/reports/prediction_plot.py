@@ -43,7 +43,7 @@ def draw_prediction(figure: Figure | SubFigure, prediction: Prediction, card: Ca
         return
     if card.geometry:
         structure, bars = figure.subplots(1, 2, width_ratios=(1, 2))
-        draw_damage(structure, card.geometry, prediction.stiffness_loss, "expected loss", card.evidence.max_loss)
+        draw_damage(structure, card.geometry, prediction.stiffness_loss, "", card.evidence.max_loss)
     else:
         bars = figure.subplots()
     _draw_bars(bars, prediction, card.evidence.max_loss, true)
@@ -53,7 +53,7 @@ def _draw_bars(axes: Axes, prediction: Prediction, limit: float, true: Floats | 
     loss, numbers = prediction.stiffness_loss, np.arange(1, len(prediction.stiffness_loss) + 1)
     tall = np.abs(loss) > limit / 300
     colours = DAMAGE_COLOURS(loss[tall] / limit)
-    axes.bar(numbers[tall], loss[tall], color=colours, edgecolor=colours, label="expected loss")
+    axes.bar(numbers[tall], loss[tall], color=colours, edgecolor=colours)
     if (likely := prediction.probability >= SHOWN_PROBABILITY).any():
         axes.vlines(
             numbers[likely],
@@ -75,7 +75,8 @@ def _draw_bars(axes: Axes, prediction: Prediction, limit: float, true: Floats | 
         axes.text(0.01, 0.98 - 0.06 * rank, text, transform=axes.transAxes, va="top", fontsize=9)
     if prediction.verdict == "cannot_tell":
         axes.set_title("These estimates are not to be relied on", fontsize=10, color=VERDICT_COLOURS["cannot_tell"])
-    axes.set(xlabel="element", ylabel="stiffness loss", xlim=(0.3, len(loss) + 0.7), ylim=(0, 1.3 * limit))
+    axes.set(xlabel="element", ylabel="expected loss", xlim=(0.3, len(loss) + 0.7), ylim=(0, 1.3 * limit))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.legend(loc="upper right", frameon=False, fontsize=9)
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(loc="upper right", frameon=False, fontsize=9)

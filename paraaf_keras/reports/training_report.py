@@ -1,6 +1,7 @@
 """report.html: what a trained model can and cannot do."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -16,8 +17,7 @@ from paraaf_keras.structures.updating import Tuning
 
 Curves = Mapping[str, Mapping[str, Sequence[float]]]
 SCATTER_CASES = 1500
-SCATTER_POINTS = 30_000
-CURVES_IN_A_ROW = 4
+SCATTER_POINTS = 150_000
 
 
 def training_report(card: Card, assessment: Assessment, curves: Curves, tuning: Tuning | None, samples: int) -> str:
@@ -30,12 +30,7 @@ def training_report(card: Card, assessment: Assessment, curves: Curves, tuning: 
         assumptions=reasons.assumptions(card, card.baseline_cases),
         hidden=(np.flatnonzero(card.detectable_loss > card.evidence.max_loss) + 1).tolist(),
         tuning=tuning,
-        shape_noise=float(
-            np.sqrt(
-                np.sum(card.noise.deviations(card.reference)[len(card.noise.frequency) :] ** 2)
-                / len(card.noise.frequency)
-            )
-        ),
+        shape_noise=np.linalg.norm(card.noise.shape_deviations(card.reference.shapes), axis=1).mean(),
         accuracy=figure_svg(_accuracy(assessment)),
         detectable=figure_svg(_detectable(card)),
         examples=[figure_svg(prediction_figure(prediction, card, true)) for prediction, true in assessment.examples],
@@ -46,7 +41,7 @@ def training_report(card: Card, assessment: Assessment, curves: Curves, tuning: 
 def _accuracy(assessment: Assessment) -> Figure:
     figure = Figure((11, 4.4), layout="constrained")
     scatter, reliability = figure.subplots(1, 2)
-    cases = min(SCATTER_CASES, 5 * SCATTER_POINTS // assessment.true.shape[1])
+    cases = min(SCATTER_CASES, SCATTER_POINTS // assessment.true.shape[1])
     true, predicted = assessment.true[:cases].ravel(), assessment.estimate.stiffness_loss[:cases].ravel()
     scatter.plot(true, predicted, ".", markersize=3, alpha=0.25, color="#1565c0", rasterized=True)
     scatter.set(xlabel="true loss", ylabel="predicted loss", title="Predicted against true, a point an element")
@@ -64,7 +59,7 @@ def _detectable(card: Card) -> Figure:
     figure, limit = Figure((11, 4.4), layout="constrained"), card.evidence.max_loss
     if card.geometry:
         structure, bars = figure.subplots(1, 2, width_ratios=(1, 2))
-        draw_damage(structure, card.geometry, card.detectable_loss, "smallest detectable loss", limit)
+        draw_damage(structure, card.geometry, card.detectable_loss, "", limit)
     else:
         bars = figure.subplots()
     bars.stairs(card.detectable_loss, np.arange(len(card.element_names) + 1) + 0.5, fill=True, color="#7b8794")
@@ -77,14 +72,17 @@ def _detectable(card: Card) -> Figure:
 
 
 def _curves(curves: Curves) -> Figure:
-    rows = -(-len(curves) // CURVES_IN_A_ROW)
-    figure = Figure((11, 2.5 * rows), layout="constrained")
-    for place, (label, history) in enumerate(curves.items(), 1):
-        axes = figure.add_subplot(rows, CURVES_IN_A_ROW, place, title=label, xlabel="epoch")
+    """A panel for each stage, with its layers one after another."""
+    stages = {stage: list(fits) for stage, fits in groupby(curves, lambda label: label.split()[0])}
+    figure = Figure((11, 3), layout="constrained")
+    for axes, (stage, fits) in zip(figure.subplots(1, len(stages), squeeze=False)[0], stages.items(), strict=True):
         for name, legend in (("error", "training"), ("val_error", "validation")):
-            axes.plot(np.arange(len(history[name])) + 1, history[name], ".-", markersize=4, label=legend)
-        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
-        axes.yaxis.set_major_locator(MaxNLocator(4))
+            errors = np.concatenate([curves[fit][name] for fit in fits])
+            axes.plot(np.arange(len(errors)) + 1, errors, ".-", markersize=4, label=legend)
+        for end in np.cumsum([len(curves[fit]["error"]) for fit in fits[:-1]]):
+            axes.axvline(end + 0.5, color="#d9dee3")
+        axes.set(title=stage if len(fits) == 1 else f"{stage}, layer by layer", xlabel="epoch")
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    figure.axes[0].set_ylabel("squared error a sample")
     figure.axes[0].legend(frameon=False)
-    figure.supylabel("squared error a sample", fontsize=10)
     return figure

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from paraaf_keras.modal.pairing import pair, shapes_at
+from paraaf_keras.modal.pairing import shapes_at
 from paraaf_keras.modal.types import Fault, Modes
 from paraaf_keras.runtime import reasons
 from paraaf_keras.runtime.examiner import Examiner, Look
@@ -72,9 +72,7 @@ def _without_one_mode(examiner: Examiner, modes: Modes, look: Look) -> Look | No
     if not look.checks or len(reference.frequencies) - len(look.judge.gaps.modes) < FEWEST_MODES_TO_DOUBT_ONE:
         return None
     mode = look.judge.worst_mode(look.checks.residual)
-    frequencies, shapes = pair(modes, reference)
-    kept = ~np.isnan(frequencies) & (np.arange(len(frequencies)) != mode)
-    rest = examiner.look(Modes(frequencies[kept], shapes[kept], reference.sensors))
+    rest = examiner.look(modes.only(modes.frequencies != look.frequencies[mode]))
     cause = f"Mode {mode + 1} fits neither the structure nor a damage, and may be misidentified"
     return _with_doubt(rest, cause, "other modes") if _settles(rest) else None
 
@@ -100,4 +98,5 @@ def _with_doubt(rest: Look, cause: str, others: str) -> Look:
 
 def _blanked(modes: Modes, reference: Modes, faults: tuple[Fault, ...]) -> Modes:
     faulty = np.isin(reference.sensors, [fault.channel for fault in faults])
-    return Modes(modes.frequencies, np.where(faulty, np.nan, shapes_at(modes, reference.sensors)), reference.sensors)
+    shapes = np.where(faulty, np.nan, shapes_at(modes, reference.sensors))
+    return replace(modes, shapes=shapes, sensors=reference.sensors)

@@ -9,7 +9,8 @@ import numpy as np
 from paraaf_keras.arrays import Floats
 from paraaf_keras.modal.baseline import Baseline, difference_noise
 from paraaf_keras.modal.change import apply_change, modal_change, uniform_direction
-from paraaf_keras.modal.pairing import pair, unmistakable_change
+from paraaf_keras.modal.evidence import NOISE_FLOOR
+from paraaf_keras.modal.pairing import pair, paired_shape_sd, unmistakable_change
 from paraaf_keras.modal.types import Modes
 from paraaf_keras.runtime import reasons
 from paraaf_keras.runtime.checks import Checks
@@ -19,7 +20,8 @@ from paraaf_keras.runtime.graph import Estimate, Graph
 from paraaf_keras.runtime.judge import Judge
 from paraaf_keras.runtime.results import Prediction
 
-REMEMBERED_GAP_PATTERNS = 64
+REMEMBERED_JUDGES = 64
+GAIN_STEP = 1.1  # noise levels are rounded to its powers, so that judges can be used again
 
 
 class Look(NamedTuple):
@@ -51,8 +53,11 @@ class Examiner:
             site = max(card.evidence.scatter(baseline.changes), 1 / difference_noise(1, card.baseline_cases))
             self._evidence = card.evidence.sharpened(min(1 / (site * difference_noise(1, self.baseline_cases)), 1))
             self._extra_uniform = max(baseline.uniform_limit - card.evidence.uniform_limit, 0)
+        self._shape_variances = (
+            card.noise.at_least(NOISE_FLOOR).shape_deviations(card.reference.shapes) / self._evidence.gain
+        ) ** 2
         self._unmistakable = unmistakable_change(self.reference)
-        self._judge_for = lru_cache(REMEMBERED_GAP_PATTERNS)(self._new_judge)
+        self._judge_for = lru_cache(REMEMBERED_JUDGES)(self._new_judge)
 
     def look(self, modes: Modes, shape_weight: float = 1.0) -> Look:
         """One case. A small `shape_weight` pairs the modes by frequency, for shapes that are in doubt."""
@@ -71,7 +76,7 @@ class Examiner:
         """The mean of `count` cases. The network knows one measurement's noise only, so each element is tested directly."""
         paired = self._pair(mean)
         gain = difference_noise(1, self.baseline_cases) / difference_noise(count, self.baseline_cases)
-        judge = self._new_judge(np.isnan(paired.change).tobytes(), gain)
+        judge = self._new_judge(np.isnan(paired.change).tobytes(), gain * self._stated_gain(mean, paired))
         whitened = judge.whiten(paired.change)
         estimate = estimate_single_damage(whitened, judge.evidence)
         return Look(*judge.judge(whitened, estimate, paired.removed), judge, paired.frequencies)
@@ -99,17 +104,26 @@ class Examiner:
         return self._graph.run(frequencies, shapes).astype(float)
 
     def _judge(self, modes: Modes, paired: _Paired, output: Floats) -> Look:
-        judge = self._judge_for(np.isnan(paired.change).tobytes())
+        judge = self._judge_for(np.isnan(paired.change).tobytes(), self._stated_gain(modes, paired))
         if not judge.complete and judge.gaps.too_many:
             error = judge.gaps.input_error(modes)
             reason = error or reasons.unpaired(modes, self.reference, judge.gaps.modes)
             return Look(Prediction("", "cannot_tell", reason, error=error), None, judge, paired.frequencies)
         estimate = Estimate(*output)
-        if self._evidence.gain < 1:
-            estimate = estimate.widened(1 / self._evidence.gain, self._evidence.max_loss)
+        if judge.evidence.gain < 1:
+            estimate = estimate.widened(1 / judge.evidence.gain, judge.evidence.max_loss)
         return Look(*judge.judge(judge.whiten(paired.change), estimate, paired.removed), judge, paired.frequencies)
 
-    def _new_judge(self, entries: bytes, gain: float = 1.0) -> Judge:
+    def _stated_gain(self, modes: Modes, paired: _Paired) -> float:
+        """Below 1 if a shape's stated spread, as from a weakly excited record, is above the noise that is assumed."""
+        if modes.shape_sd is None or not self.reference.sensors:
+            return 1.0
+        # What exceeds the assumed noise is taken to be white, so it weighs most at the sensors that are usually quietest.
+        added = paired_shape_sd(modes, paired.frequencies)[:, None] ** 2 - self._shape_variances.mean(1, keepdims=True)
+        excess = np.sqrt(1 + np.nanmax((added / self._shape_variances).mean(axis=1), initial=0))
+        return GAIN_STEP ** -round(np.log(min(excess, 100)) / np.log(GAIN_STEP))
+
+    def _new_judge(self, entries: bytes, gain: float) -> Judge:
         gaps = Gaps.of(np.frombuffer(entries, dtype=bool), self.reference)
         evidence = self._evidence if gain == 1 else self._evidence.sharpened(gain)
         return Judge(self._graph.card, evidence, gaps, bool(self.baseline_cases))

@@ -15,6 +15,8 @@ from paraaf_keras.runtime.gaps import Gaps
 from paraaf_keras.runtime.graph import Estimate
 from paraaf_keras.runtime.results import Finding, Prediction, Verdict
 
+LEAST_GAIN = 0.2  # with noise five times that of training, finding nothing says too little
+
 
 class Judge:
     """Holds what depends only on the model, its baseline and the `gaps`, so that each case costs little."""
@@ -57,6 +59,8 @@ class Judge:
             reason = reasons.unexplained(self.card)
         elif not checks.uniform_in_range:
             reason = reasons.uniform_out_of_range(uniform, evidence.uniform_limit + abs(removed))
+        elif checks.quiet and evidence.gain < LEAST_GAIN:
+            reason = reasons.too_noisy(evidence)
         elif checks.quiet:
             verdict, reason = "no_damage_found", self._could_be_missed
         elif not self.complete and not self.card.trained_on_gaps:

@@ -9,7 +9,7 @@ import numpy as np
 from paraaf_keras.errors import InputError
 from paraaf_keras.modal.baseline import make_baseline
 from paraaf_keras.modal.change import apply_change, modal_change
-from paraaf_keras.modal.pairing import pair
+from paraaf_keras.modal.pairing import pair, paired_shape_sd
 from paraaf_keras.modal.types import BadCase, Modes
 from paraaf_keras.runtime import reasons
 from paraaf_keras.runtime.doubts import second_look
@@ -46,12 +46,23 @@ class Predictor:
         if not cases:
             raise InputError("there are no cases to pool")
         reference = self._examiner.reference
-        changes = np.ma.masked_invalid([modal_change(*pair(case, reference), reference) for case in cases])
+        paired = [pair(case, reference) for case in cases]
+        changes = np.ma.masked_invalid([modal_change(*modes, reference) for modes in paired])
+        spreads = np.ma.masked_invalid(
+            [paired_shape_sd(case, modes[0]) for case, modes in zip(cases, paired, strict=True)]
+        )
         counts = changes.count(axis=0)
         usual = 2 * counts > len(cases)
         frequencies, shapes = apply_change(np.where(usual, changes.mean(axis=0).data, np.nan), reference)
+        typical_sd = np.sqrt((spreads**2).mean(axis=0).filled(np.nan))
         found = ~np.isnan(frequencies)
-        mean = Modes(frequencies[found], shapes[found], reference.sensors, f"mean of {len(cases)} cases")
+        mean = Modes(
+            frequencies[found],
+            shapes[found],
+            reference.sensors,
+            f"mean of {len(cases)} cases",
+            shape_sd=typical_sd[found],
+        )
         look = self._examiner.look(mean)
         if look.prediction.verdict == "no_damage_found":
             look = self._examiner.look_closer(mean, int(counts[usual].min()))

@@ -52,6 +52,10 @@ def could_be_missed(evidence: Evidence) -> str:
     return f"Nothing stands out from the noise. It could have missed {', and '.join(parts)}."
 
 
+def too_noisy(evidence: Evidence) -> str:
+    return f"Nothing stands out, but the noise is {1 / evidence.gain:.0f} times what the model was trained for."
+
+
 def uniform_note(checks: Checks, change: float, evidence: Evidence) -> str:
     """A uniform change within range, if it is large enough to measure."""
     if abs(change) < max(NOTABLE_UNIFORM_CHANGE * evidence.uniform_deviation, 0.002) or not checks.uniform_in_range:

@@ -107,7 +107,9 @@ def identify(record: Record) -> Identification:
     for row, mode in zip(shapes, found, strict=True):
         shape = nearest_real(mode.shape) * spectrum.scales
         row[columns] = shape / np.linalg.norm(shape) * np.sign(shape[np.abs(shape).argmax()])
-    modes = Modes(frequencies, shapes, record.channels, record.name, np.array([mode.damping for mode in found]))
+    modes = Modes(
+        frequencies, shapes, record.channels, record.name, np.array([mode.damping for mode in found]), shape_sd
+    )
     spreads = np.array([mode.spread for mode in found])
     tones = tuple(tone.root.imag for tone in hum)
     gaps = record.duration - spectrum.duration

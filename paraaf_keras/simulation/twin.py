@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from paraaf_keras.errors import InputError
 from paraaf_keras.modal.baseline import UNIFORM_LIMIT, difference_noise, learn_noise, make_baseline
 from paraaf_keras.modal.change import apply_change, modal_change, signed_like
 from paraaf_keras.modal.dataset import Dataset
@@ -18,6 +19,7 @@ from paraaf_keras.structures.model import Structure
 from paraaf_keras.structures.modes import compute_modes
 from paraaf_keras.structures.updating import Tuning, tune
 
+MAX_ENTRIES = 4000  # of a modal change: tables of this size squared go into the model file
 HEALTHY_SHARE = 0.06
 MODEL_ERROR = 0.06  # scatter of element stiffness that stands for all that tuning leaves wrong, masses included
 
@@ -45,6 +47,11 @@ class Twin:
         scheduler: str | None = None,
     ) -> "Twin":
         """With a `baseline`, the structure is tuned to it, and its scatter replaces `field` noise if it has enough cases."""
+        if structure.modes * (len(structure.sensors) + 1) > MAX_ENTRIES:
+            raise InputError(
+                f"{structure.name} has {structure.modes} modes at {len(structure.sensors)} sensors, over the limit of "
+                f"{MAX_ENTRIES:,} measured values: use fewer of either"
+            )
         if baseline is None:
             levels = named_noise(structure, noise)
             simulator = Simulator.of(structure, levels)

@@ -1,0 +1,91 @@
+from dataclasses import replace
+
+import keras
+import numpy as np
+import pytest
+
+from paraaf_keras import PRESETS, KLSparsity, build_model, compute_modes, fit, fit_scaling, simulate
+from paraaf_keras.modal.change import graph_inputs, modal_change
+from paraaf_keras.networks.builder import encoders, stack
+
+
+@pytest.fixture(scope="module")
+def data(frame):
+    return simulate(frame, 300)
+
+
+@pytest.mark.parametrize("batch", [4, 64])
+def test_the_penalty_is_equation_6_at_any_batch_size(batch):
+    layer = keras.layers.Activation("linear", activity_regularizer=KLSparsity(rho=0.1, beta=2.0))
+    means = np.array([0.05, 0.1, 0.6])
+    layer(means + np.resize([[-0.03], [0.03]], (batch, 1)))
+    expected = 2 * np.sum(0.1 * np.log(0.1 / means) + 0.9 * np.log(0.9 / (1 - means)))
+    assert float(layer.losses[0]) == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_penalty_keeps_rising_where_the_divergence_is_undefined():
+    penalties = [float(KLSparsity(0.1, 1.0)(np.float32([[mean]]))) for mean in (0.0, 0.001, 0.1, 0.95, 1.0, 3.0)]
+    assert np.isfinite(penalties).all()
+    assert penalties[0] > penalties[1] > penalties[2] < penalties[3] < penalties[4] < penalties[5]
+
+
+@pytest.mark.parametrize(
+    ("preset", "branches", "widths", "activation", "sparse"),
+    [
+        ("para-af", [9] + 7 * [13], [90, 85, 80, 75, 70], "relu", True),
+        ("para-af-0", [9] + 7 * [13], [90, 80, 70], "relu", True),
+        ("saf", [100], [90, 80, 70], "relu", True),
+        ("autodnet", [100], [90, 80, 70], "tanh", False),
+    ],
+)
+def test_the_presets_are_the_papers(frame, preset, branches, widths, activation, sparse):
+    model = build_model(compute_modes(frame), 70, preset)
+    (level,) = encoders(model)
+    assert list(model.input) == ["frequencies", *(f"mode_{mode}" for mode in range(1, 8))]
+    assert ([layer.units for layer in level], [layer.units for layer in stack(model)]) == (branches, widths)
+    assert {layer.activation.__name__ for layer in level + stack(model)} == {activation}
+    assert {isinstance(layer.activity_regularizer, KLSparsity) for layer in level} == {sparse}
+
+
+@pytest.mark.parametrize("preset", ["para-af", "para-af-plus"])
+def test_a_branch_sees_only_its_own_input(frame, data, preset):
+    model = build_model(compute_modes(frame), 70, preset)
+    fit_scaling(model, data)
+    codes = keras.Model(model.input, [layer.output for layer in encoders(model)[0]])
+    before, after = codes(data.inputs), codes(data.inputs | {"mode_3": data.inputs["mode_3"][::-1]})
+    assert [not np.array_equal(old, new) for old, new in zip(before, after, strict=True)] == [i == 3 for i in range(8)]
+
+
+def test_the_layer_and_the_function_give_the_same_change(frame, data):
+    reference, frequencies = compute_modes(frame), data.frequencies.copy()
+    shapes = data.mode_shapes * np.random.default_rng(0).normal(size=(300, 7, 1))
+    frequencies[0, 2] = shapes[0, 2] = shapes[1, :, 5] = np.nan
+    layer = build_model(reference, 70).get_layer("change")
+    change = layer(list(graph_inputs(frequencies, shapes).values()))
+    np.testing.assert_allclose(change, modal_change(frequencies, shapes, reference), atol=1e-12)
+
+
+@pytest.mark.parametrize("preset", [PRESETS["para-af-plus"], replace(PRESETS["para-af"], frequency_units=(9, 6), shape_units=(13, 8))])
+def test_fit_summary_save_and_load_work(frame, data, preset, tmp_path):
+    model = build_model(compute_modes(frame), 70, preset)
+    fit_scaling(model, data)
+    model.compile("adam", "mse")
+    losses = model.fit(data.inputs, data.stiffness_loss, epochs=3, verbose=0).history["loss"]
+    model.summary()
+    model.save(tmp_path / "model.keras")
+    loaded = keras.saving.load_model(tmp_path / "model.keras")
+    assert losses[-1] < losses[0]
+    np.testing.assert_array_equal(loaded(data.inputs), model(data.inputs))
+    assert encoders(loaded)[-1][0].activity_regularizer.get_config() == {"rho": preset.rho, "beta": preset.beta}
+
+
+def test_the_fast_fit_matches_keras_and_obeys_callbacks():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(2, 32, 3)).astype(np.float32)
+    models = [keras.Sequential([keras.Input((3,)), keras.layers.Dense(3, kernel_initializer="ones")]) for _ in range(2)]
+    for model in models:
+        model.compile("adam", "mse")
+    stop = keras.callbacks.LambdaCallback(on_epoch_end=lambda epoch, _: setattr(models[1], "stop_training", epoch == 2))
+    plain = models[0].fit(x, y, epochs=3, batch_size=32, validation_data=(y, x), verbose=0)
+    fast = fit(models[1], x, y, epochs=9, batch_size=32, validation_data=(y, x), callbacks=[stop])
+    assert fast.history == {name: pytest.approx(values, rel=1e-5) for name, values in plain.history.items()}

@@ -1,0 +1,49 @@
+import socket
+import threading
+import time
+
+import numpy as np
+import pytest
+from distributed import LocalCluster
+
+from paraaf_keras import InputError, simulate
+from paraaf_keras.simulation import workers
+
+SAMPLES = 30_000
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as started:
+        yield started
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_data(cluster, frame):
+    lost = []
+
+    def kill_a_busy_worker():
+        deadline = time.monotonic() + 60
+        while not lost and time.monotonic() < deadline:
+            tasks = list(cluster.scheduler.tasks.values())
+            if len(tasks) > 5 and any(task.state == "processing" for task in tasks) and sum(task.state == "memory" for task in tasks) > 1:
+                lost.append(next(iter(cluster.workers.values())).process.process)
+                lost[0]._process.kill()
+            time.sleep(0.005)
+
+    killer = threading.Thread(target=kill_a_busy_worker)
+    killer.start()
+    spread = simulate(frame, SAMPLES, seed=3, scheduler=cluster.scheduler_address)
+    killer.join()
+    local = simulate(frame, SAMPLES, seed=3)
+    assert lost
+    for name in ("frequencies", "mode_shapes", "stiffness_loss"):
+        np.testing.assert_array_equal(getattr(spread, name), getattr(local, name))
+
+
+def test_an_address_where_no_scheduler_answers_is_named(shear4, monkeypatch):
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="no Dask scheduler answers"):
+            simulate(shear4, 10, scheduler=f"127.0.0.1:{closed.getsockname()[1]}")
