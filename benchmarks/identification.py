@@ -172,7 +172,7 @@ def growth() -> None:
 
     def row(structure: Structure, minutes: int) -> Sequence[object]:
         record = simulate_record(structure, duration=60 * minutes)
-        seconds = best_time(lambda: identify(record), repeat=3 if minutes < 1000 else 1)
+        seconds = best_time(lambda: identify(record), repeat=5 if minutes < 1000 else 1)
         with TemporaryDirectory() as folder:
             np.save(path := Path(folder, "record.npy"), record.samples)
             whole, megabytes = run_command(PARAAF, "identify", path, "--rate", record.rate)
