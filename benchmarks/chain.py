@@ -69,6 +69,7 @@ def main(folder: Path) -> None:
     random = np.random.default_rng(0)
     frame = frame_as_built(random)
     baseline = measure(frame, [{}] * 30, folder / "baseline.csv", random)
+    random = np.random.default_rng(1)
     healthy = measure(frame, [{}] * 42, folder / "healthy.csv", random)
     damaged = measure(frame, [{element: 0.25} for element in JOINTS], folder / "damaged.csv", random)
     if not (folder / "model.onnx").exists():

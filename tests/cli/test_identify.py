@@ -38,7 +38,7 @@ def test_the_modes_file_has_a_case_a_record_and_goes_on_past_a_bad_one(folder, t
     assert (first.case, second.case, len(first.sensors)) == ("good.csv", "dead.npz", 14)
     assert first.frequencies.tolist() == [mode["frequency_hz"] for mode in good["modes"]]
     assert len(second.frequencies) == 7 and np.isnan(second.shapes[:, 2]).all()
-    assert "frequency_sd_hz,damping_sd,shape_sd" in (tmp_path / "m.csv").read_text()
+    assert {"frequency_sd_hz", "damping_sd", "shape_sd"} <= set((tmp_path / "m.csv").read_text().split(","))
 
 
 def test_the_table_for_chosen_channels(folder):
