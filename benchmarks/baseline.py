@@ -32,10 +32,19 @@ def changed(data, uniform=0.0, mode=None, sensor=None):
 def row(name, predictor, damaged, healthy, **change):
     predictions = list(predictor.predict_many(changed(damaged, **change).cases()))
     true = damaged.stiffness_loss
-    loss, low, high = (np.array([getattr(case, field) for case in predictions]) for field in ("stiffness_loss", "low", "high"))
+    loss, low, high = (
+        np.array([getattr(case, field) for case in predictions]) for field in ("stiffness_loss", "low", "high")
+    )
     covered = ((low <= true) & (true <= high + 1e-6))[true > 0].mean()
     on_healthy = shares(predictor.predict_many(changed(healthy, **change).cases()))
-    return name, f"{score(true, loss).r:.3f}", f"{covered:.0%}", f"{(high - low)[true > 0].mean():.3f}", shares(predictions)[3], *on_healthy[2:]
+    return (
+        name,
+        f"{score(true, loss).r:.3f}",
+        f"{covered:.0%}",
+        f"{(high - low)[true > 0].mean():.3f}",
+        shares(predictions)[3],
+        *on_healthy[2:],
+    )
 
 
 def rows(models):
@@ -58,5 +67,12 @@ def rows(models):
 
 
 if __name__ == "__main__":
-    header = ["", "R", "intervals cover", "their width", "damaged: `cannot_tell`", *(f"healthy: `{verdict}`" for verdict in VERDICTS[1:])]
+    header = [
+        "",
+        "R",
+        "intervals cover",
+        "their width",
+        "damaged: `cannot_tell`",
+        *(f"healthy: `{verdict}`" for verdict in VERDICTS[1:]),
+    ]
     print_markdown(header, rows(arguments(__doc__).models))

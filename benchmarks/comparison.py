@@ -16,11 +16,27 @@ from paraaf_keras.training.sizing import sized
 
 SAMPLES, SEEDS, TUNING_SEED = 12_400, (1, 2, 3), 0
 CONDITIONS = list(product(("grouped", "random"), ("clean", "paper")))
-PUBLISHED = {"saf": ("2.9e-05 / 0.993", "3.2e-04 / 0.792"), "para-af-0": ("1.8e-05 / 0.994", "3.0e-04 / 0.823"), "para-af": ("1.3e-05 / 0.996", "1.7e-04 / 0.901")}
+PUBLISHED = {
+    "saf": ("2.9e-05 / 0.993", "3.2e-04 / 0.792"),
+    "para-af-0": ("1.8e-05 / 0.994", "3.0e-04 / 0.823"),
+    "para-af": ("1.3e-05 / 0.996", "1.7e-04 / 0.901"),
+}
 START = {"rho": 0.3, "beta": 1e-3, "weight_decay": 1e-6, "learning_rate": 3e-3, "fine_tune_epochs": 300}
 BEST = {"rho": 0.05, "weight_decay": 1e-4, "learning_rate": 1e-3}
 TRIALS = {
-    "para-af": [{}, {"rho": 0.05}, {"rho": 0.5}, {"beta": 1e-4}, {"beta": 1e-2}, {"weight_decay": 0.0}, {"weight_decay": 1e-4}, {"learning_rate": 1e-3}, BEST, BEST | {"weight_decay": 1e-3}, BEST | {"fine_tune_epochs": 1000}],
+    "para-af": [
+        {},
+        {"rho": 0.05},
+        {"rho": 0.5},
+        {"beta": 1e-4},
+        {"beta": 1e-2},
+        {"weight_decay": 0.0},
+        {"weight_decay": 1e-4},
+        {"learning_rate": 1e-3},
+        BEST,
+        BEST | {"weight_decay": 1e-3},
+        BEST | {"fine_tune_epochs": 1000},
+    ],
     "saf": [{}, {"shape_units": (50,)}, {"shape_units": (200,)}, {"beta": 1e-4}],
 }
 FRAME = paraaf.load_structure("frame7")
@@ -83,7 +99,9 @@ def tested(name, pretrain=True, **changes):
 
 
 def l1(scenarios, noise, seed):
-    return remembered(["l1", scenarios, noise, seed], lambda: pair(l1_updating(twin(noise), *sets(scenarios, noise, seed)[1:])))
+    return remembered(
+        ["l1", scenarios, noise, seed], lambda: pair(l1_updating(twin(noise), *sets(scenarios, noise, seed)[1:]))
+    )
 
 
 def default(scenarios, noise, seed):
@@ -111,7 +129,11 @@ METHODS = {
         "`para-af` without the KL term": tested("para-af", beta=0.0),
         "`para-af` without greedy pretraining": tested("para-af", pretrain=False),
     },
-    "others": {"L1 sensitivity updating": l1, "`para-af-plus`, the same samples": tested("para-af-plus"), "estimated limit": limit},
+    "others": {
+        "L1 sensitivity updating": l1,
+        "`para-af-plus`, the same samples": tested("para-af-plus"),
+        "estimated limit": limit,
+    },
     "default": {"`para-af-plus`, as `paraaf train` gives it": default},
 }
 
@@ -128,7 +150,10 @@ def tuning(conditions):
     for name, trials in TRIALS.items():
         for changes in trials:
             preset = replace(paraaf.PRESETS[name], **START | changes)
-            yield f"`{name}` {changes or ''}", *(cell([network(preset, *condition, TUNING_SEED)[0]]) for condition in conditions)
+            yield (
+                f"`{name}` {changes or ''}",
+                *(cell([network(preset, *condition, TUNING_SEED)[0]]) for condition in conditions),
+            )
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.linalg
 from measuring import PARAAF, best_time, print_markdown, run_command
 from reference_data import arguments, trained
+from threadpoolctl import threadpool_limits
 
 import paraaf_keras as paraaf
 from paraaf_keras.modal.change import graph_inputs
@@ -24,7 +25,12 @@ def row(job, plain_name, plain, ours, unit):
 def simulation():
     frame = paraaf.load_structure("frame7")
     stiffness, mass = frame.stiffness().toarray(), frame.mass.toarray()
-    plain = best_time(lambda: scipy.linalg.eigh(stiffness, mass, subset_by_index=(0, 6)), number=100)
+    plain = np.inf
+    for threads in (1, None):  # whichever suits it
+        with threadpool_limits(threads):
+            plain = min(
+                plain, best_time(lambda: scipy.linalg.eigh(stiffness, mass, subset_by_index=(0, 6)), number=100)
+            )
     for samples in (12_400, 100_000):
         ours = best_time(lambda samples=samples: paraaf.simulate(frame, samples), repeat=2) / samples
         yield row(f"a noisy frame7 sample, of {samples:,}", "`scipy.linalg.eigh` alone", plain, ours, "µs")

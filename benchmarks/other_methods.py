@@ -22,13 +22,15 @@ def whitened(twin, evidence, data):
 
 
 def l1_updating(twin, validation, test):
-    """Non-negative least squares on the linearised change with an L1 penalty, its two weights chosen on `validation`."""
+    """Non-negative least squares on the linearised change with an L1 penalty, its weights chosen on `validation`."""
     evidence = twin.evidence()
     unit = np.median(evidence.reach)  # of signal, so that one grid serves every noise
 
     def solve(data, penalty, ridge):
         root = np.linalg.cholesky(evidence.cosines + ridge * np.eye(len(evidence.cosines)))
-        targets = solve_triangular(root, (whitened(twin, evidence, data) @ evidence.directions.T - penalty * unit).T, lower=True)
+        targets = solve_triangular(
+            root, (whitened(twin, evidence, data) @ evidence.directions.T - penalty * unit).T, lower=True
+        )
         signals = np.array([nnls(root.T, target, maxiter=10_000)[0] for target in targets.T])
         return np.minimum(loss_of(signals / evidence.strengths), evidence.max_loss)
 
@@ -47,7 +49,7 @@ def limit_on_grouped(twin, test):
 
 
 def limit_on_random(twin, test):
-    """The posterior mean by annealed Gibbs sampling of up to three (element, level) pairs, their effects taken to add."""
+    """The posterior mean by annealed Gibbs sampling of up to three (element, level) pairs whose effects add."""
     evidence, rng = twin.evidence(), np.random.default_rng(0)
     added = flexibility(LEVELS)[:, None]
     effects = added * evidence.linear[:, None] + added**2 * evidence.quadratic[:, None]

@@ -39,7 +39,9 @@ class DenseSolver:
 def measure(structure, losses, noise="field", seed=TEST_SEED, dense=False) -> Dataset:
     """One noisy measurement for each row of `losses`."""
     levels = named_noise(structure, noise)
-    simulator = Simulator(compute_modes(structure), DenseSolver(structure)) if dense else Simulator.of(structure, levels)
+    simulator = (
+        Simulator(compute_modes(structure), DenseSolver(structure)) if dense else Simulator.of(structure, levels)
+    )
     return Campaign(simulator, levels).measure(losses, np.random.default_rng([seed, 1]))
 
 

@@ -1,4 +1,4 @@
-"""Default training on each kind of structure, and the measured frames. Those and the footbridge need $PARAAF_TEST_DATA."""
+"""Default training on each kind of structure. The footbridge and the Los Alamos frame need $PARAAF_TEST_DATA."""
 
 import os
 from pathlib import Path
@@ -29,18 +29,34 @@ def row(name, models):
     assessment = assess(model, data)
     visible = data[np.flatnonzero((data.stiffness_loss >= detectable).any(axis=1))]
     predictions = list(predictor.predict_many(visible.cases()))
-    right = [case.findings and true[np.array(case.findings[0].elements) - 1].any() for case, true in zip(predictions, visible.stiffness_loss, strict=True)]
+    right = [
+        case.findings and true[np.array(case.findings[0].elements) - 1].any()
+        for case, true in zip(predictions, visible.stiffness_loss, strict=True)
+    ]
     alarms = shares(predictor.predict_many(measure(structure, np.zeros((2000, elements))).cases()))[2]
     seen = (detectable <= structure.max_loss).sum()
-    return name, f"{elements} ({seen})", cost, f"{assessment.scores.r:.3f}", f"{assessment.coverage:.0%}", f"{np.mean(list(map(bool, right))):.1%}", alarms
+    return (
+        name,
+        f"{elements} ({seen})",
+        cost,
+        f"{assessment.scores.r:.3f}",
+        f"{assessment.coverage:.0%}",
+        f"{np.mean(list(map(bool, right))):.1%}",
+        alarms,
+    )
 
 
 def los_alamos(models):
     data = Path(os.environ["PARAAF_TEST_DATA"]) / "lanl3"
     model, _ = trained(models / "lanl3", FILES / "lanl3.toml", "--baseline", data / "healthy.csv")
     truths = [f"{loss} in storey {storey}" for storey in (1, 2, 3) for loss in ("21.9%", "43.8%")]
-    for truth, case in zip(truths, paraaf.Predictor(model).predict_many(paraaf.read_modes(data / "damaged.csv")), strict=True):
-        found = [f"{one.stiffness_loss:.0%} ({one.low:.0%} to {one.high:.0%}) in {' or '.join(map(str, one.elements))}" for one in case.findings]
+    for truth, case in zip(
+        truths, paraaf.Predictor(model).predict_many(paraaf.read_modes(data / "damaged.csv")), strict=True
+    ):
+        found = [
+            f"{one.stiffness_loss:.0%} ({one.low:.0%} to {one.high:.0%}) in {' or '.join(map(str, one.elements))}"
+            for one in case.findings
+        ]
         yield case.case, truth, f"`{case.verdict}`", "; ".join(found)
 
 

@@ -35,7 +35,10 @@ def test_the_tutorial_ends_as_it_says(tmp_path):
         ("train_and_predict", r"R on test cases: 0\.9.*\ndamaged: .* in element 5\."),
         ("paper_stage_by_stage", r"R on test cases: 0\.[6-9]"),
         ("identify_modes", r"L3(.*\n){7}.*the model has 28\.638 Hz"),
-        ("learn_detector", r"healthy: no_damage_found.*\nelement 7 lost 15%: damaged.*\nL3 mounted backwards: (?!damaged)"),
+        (
+            "learn_detector",
+            r"healthy: no_damage_found.*\nelement 7 lost 15%: damaged.*\nL3 mounted backwards: (?!damaged)",
+        ),
     ],
 )
 def test_an_example_tells_its_story(tmp_path, example, expected):

@@ -54,7 +54,7 @@ def make_baseline(cases: Sequence[Modes | BadCase], model: Modes) -> Baseline:
 
 
 def difference_noise(measurements: int, baseline_cases: int) -> float:
-    """The noise in a mean of measurements less the baseline's, over that of one. With no cases the reference is exact."""
+    """The noise in a mean of measurements less the baseline's mean, over that of one. No cases: an exact reference."""
     return (1 / measurements + (1 / baseline_cases if baseline_cases else 0)) ** 0.5
 
 
@@ -81,10 +81,8 @@ def learn_noise(baseline: Baseline, sensitivities: Floats, assumed: Noise) -> No
         variances[:count] *= _ratio(observed[:count], expected[:count])
         variances[count:] *= np.broadcast_to(_ratio(*by_shape), reference.shapes.shape).ravel()
         variances = np.maximum(variances, least.deviations(reference) ** 2)
-        stiffness *= _ratio(
-            ((weighted @ sensitivities.T) ** 2).sum(), (sensitivities @ precision * sensitivities).sum()
-        )
-        stiffness = max(stiffness, least.stiffness**2)
+        along = ((weighted @ sensitivities.T) ** 2).sum(), (sensitivities @ precision * sensitivities).sum()
+        stiffness = max(stiffness * float(_ratio(*along)), least.stiffness**2)
 
     deviations = np.sqrt(variances)
     frequency = np.maximum(deviations[:count], np.median(deviations[:count]))  # one low estimate may be luck
@@ -98,7 +96,7 @@ def _ratio(observed: Floats, expected: Floats) -> Floats:
 
 def _require_every_entry(changes: Floats, model: Modes) -> None:
     count = len(model.frequencies)
-    never = np.isnan(changes).all(axis=0)
+    never = np.isfinite(changes).sum(axis=0) == 0
     if never[:count].any():
         mode = never.argmax()
         raise InputError(

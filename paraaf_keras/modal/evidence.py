@@ -1,7 +1,7 @@
 """How far a modal change stands out from the noise, and how well a damage explains it.
 
-All is measured in whitened units, in which the noise of a healthy structure has unit variance in every direction. Damage
-is counted as added flexibility, loss / (1 - loss), in which the change is nearly linear.
+All is measured in whitened units, in which the noise of a healthy structure has unit variance in every direction.
+Damage is counted as added flexibility, loss / (1 - loss), in which the change is nearly linear.
 """
 
 from collections.abc import Callable
@@ -85,8 +85,10 @@ class Evidence:
 
     def mapped(self, linear_map: Callable[[Floats], Floats]) -> "Evidence":
         """The same tests after a linear map of whitened vectors."""
-        fields = ("whitening", "linear", "quadratic", "uniform")
-        return replace(self, **{name: linear_map(getattr(self, name)) for name in fields})
+        whitening, linear, quadratic, uniform = map(
+            linear_map, (self.whitening, self.linear, self.quadratic, self.uniform)
+        )
+        return replace(self, whitening=whitening, linear=linear, quadratic=quadratic, uniform=uniform)
 
     @cached_property
     def strengths(self) -> Floats:
@@ -116,7 +118,7 @@ class Evidence:
     @cached_property
     def uniform_deviation(self) -> float:
         """The standard deviation of the uniform change that `uniform_weights` measure."""
-        return float(np.sqrt(max(1 / (self.uniform @ self.uniform) - (self.uniform_limit / self.gain) ** 2, 0)))
+        return float(np.sqrt(max(1 / float(self.uniform @ self.uniform) - (self.uniform_limit / self.gain) ** 2, 0)))
 
     @cached_property
     def uniform_weights(self) -> Floats:

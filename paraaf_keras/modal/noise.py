@@ -51,7 +51,7 @@ class Noise:
     def with_rounding(self, reference: Modes) -> "Noise":
         """The same noise, at least as large as the differences between eigen-solvers.
 
-        Beside stiff supports, dense solvers err by the same amount in every eigenvalue: up to 2e-4 in the first frequency.
+        Beside stiff supports, dense solvers err equally in every eigenvalue: up to 2e-4 in the first frequency.
         """
         rounding = np.maximum(2e-4 * (reference.frequencies.min() / reference.frequencies) ** 2, 1e-6)
         return replace(self, frequency=np.maximum(self.frequency, rounding), shape=np.maximum(self.shape, 1e-7))

@@ -7,7 +7,7 @@ import numpy as np
 from paraaf_keras.arrays import Floats, Integers
 from paraaf_keras.modal.types import Modes
 
-# The cost of a pair is (1 - MAC) + FREQUENCY_WEIGHT * log(frequency ratio)^2, so 10% in frequency weighs as 0.04 in MAC.
+# A pair costs (1 - MAC) + FREQUENCY_WEIGHT * log(frequency ratio)^2, so 10% in frequency weighs as 0.04 in MAC.
 FREQUENCY_WEIGHT = 4.0
 MAX_COST = 0.75
 NOT_FOUND = -1

@@ -57,7 +57,7 @@ def subset_widths(reference: Modes) -> dict[str, int]:
 def preset_of(model: keras.Model) -> Preset:
     """The preset that a model was built from."""
     settings = orjson.loads(model.get_layer("change").preset)
-    return Preset(**{name: tuple(value) if isinstance(value, list) else value for name, value in settings.items()})
+    return Preset(**settings | {name: tuple(value) for name, value in settings.items() if isinstance(value, list)})
 
 
 def encoders(model: keras.Model) -> list[list[keras.layers.Dense]]:

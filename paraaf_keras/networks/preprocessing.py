@@ -11,14 +11,14 @@ from scipy.linalg import block_diag
 from paraaf_keras.modal.change import TINY
 from paraaf_keras.modal.types import Modes
 
-FEATURE_LIMIT = 12.0  # keeps a wild measurement from driving the network to infinity
+FEATURE_LIMIT = 30.0  # keeps a wild measurement from driving the network to infinity
 
 
 @keras.saving.register_keras_serializable("paraaf_keras")
 class ModalChange(keras.layers.Layer):
     """`modal.change.modal_change` as a layer: from frequencies and shapes to their change from a reference state.
 
-    The layer also carries the model's `preset` and `card` as JSON, so that a saved Keras file holds all that an export needs.
+    It also carries the model's `preset` and `card` as JSON, so that a saved Keras file holds all that an export needs.
     """
 
     def __init__(
@@ -58,7 +58,7 @@ class ModalChange(keras.layers.Layer):
 
 @keras.saving.register_keras_serializable("paraaf_keras")
 class Scaling(keras.layers.Layer):
-    """(x - offset) @ matrix, as float32. Both are fitted to the training data, not trained. NaN counts as the offset."""
+    """(x - offset) @ matrix, as float32. Both are fitted to the data, not trained. NaN counts as the offset."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**{"dtype": "float64"} | kwargs)

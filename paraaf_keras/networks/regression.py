@@ -41,9 +41,9 @@ class ResidualBlock(keras.layers.Layer):
 class DamageHead(keras.layers.Layer):
     """Each element's stiffness loss, from the stack's last layer.
 
-    `detail` gives three raw outputs an element: whether it is damaged, by how much if so, and that size's spread. The
-    estimate is the product of the first two. With `linear`, it is instead the paper's linear output, which is the stiffness
-    parameter scaled to [-1, 1]; `detail` then only serves the verdicts and is trained last.
+    `detail` gives three raw outputs an element: whether it is damaged, by how much if so, and that size's spread.
+    The estimate is the product of the first two. With `linear`, it is instead the paper's linear output, the
+    stiffness parameter scaled to [-1, 1]; `detail` then only serves the verdicts and is trained last.
     """
 
     def __init__(self, elements: int, linear: bool, **kwargs: Any) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from paraaf_keras.runtime.detection import Detection
 
@@ -29,7 +29,8 @@ def draw_control_chart(axes: Axes, detections: Sequence[Detection]) -> None:
     if (scores > 0).any() and not (scores <= 0).any():
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1, 0.4)))
+        low, high = axes.get_ylim()
+        axes.yaxis.set_minor_formatter("{x:g}" if high < 8 * low else NullFormatter())
 
     ticks = [int(at) for at in MaxNLocator(8, integer=True).tick_values(0, len(places)) if 0 <= at < len(places)]
     labels = [detections[at].record[-MAX_LABEL:] for at in ticks]

@@ -68,8 +68,9 @@ def _draw_bars(axes: Axes, prediction: Prediction, limit: float, true: Floats | 
         axes.plot(
             finding.elements, [finding.stiffness_loss] * len(finding.elements), "o", color="#1f2933", markersize=4
         )
+        where = textwrap.shorten(listed(finding.elements, "or"), 40, placeholder=" ...")
         text = (
-            f"element {textwrap.shorten(listed(finding.elements, 'or'), 40, placeholder=' ...')}: {finding.stiffness_loss:.0%} "
+            f"element {where}: {finding.stiffness_loss:.0%} "
             f"({finding.low:.0%} to {finding.high:.0%}), probability {finding.probability:.2f}"
         )
         axes.text(0.01, 0.98 - 0.06 * rank, text, transform=axes.transAxes, va="top", fontsize=9)

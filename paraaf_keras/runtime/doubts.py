@@ -55,7 +55,7 @@ def _without_faults(examiner: Examiner, modes: Modes, known: tuple[Fault, ...], 
     suspects = dict(look.judge.fault_finder.best(part) for part in (look.checks.residual, look.checks.whitened))
     for faults, likelihood in suspects.items():
         # A fault has to account for much of what is unexplained, or every odd structure would have faulty sensors.
-        unexplained = (look.checks.residual @ look.checks.residual - look.judge.evidence.energy_limit) / 2
+        unexplained = (float(look.checks.residual @ look.checks.residual) - look.judge.evidence.energy_limit) / 2
         if likelihood < max(CLEAR_MARGIN, unexplained / 4):
             continue
         rest = examiner.look(_blanked(modes, examiner.reference, known + faults))

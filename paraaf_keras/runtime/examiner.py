@@ -68,12 +68,14 @@ class Examiner:
 
     def look_at_many(self, cases: Sequence[Modes]) -> Iterator[Look]:
         """Several cases, in one run of the graph."""
+        if not cases:
+            return iter(())
         paired = [self._pair(modes) for modes in cases]
-        outputs = self._run(*map(np.array, list(zip(*paired, strict=True))[:3])) if cases else []
-        return map(self._judge, cases, paired, outputs)
+        frequencies, shapes, changes, _ = map(np.array, zip(*paired, strict=True))
+        return map(self._judge, cases, paired, self._run(frequencies, shapes, changes))
 
     def look_closer(self, mean: Modes, count: int) -> Look:
-        """The mean of `count` cases. The network knows one measurement's noise only, so each element is tested directly."""
+        """The mean of `count` cases. The network knows only one case's noise, so each element is tested directly."""
         paired = self._pair(mean)
         gain = difference_noise(1, self.baseline_cases) / difference_noise(count, self.baseline_cases)
         judge = self._new_judge(np.isnan(paired.change).tobytes(), gain * self._stated_gain(mean, paired))
@@ -118,7 +120,7 @@ class Examiner:
         """Below 1 if a shape's stated spread, as from a weakly excited record, is above the noise that is assumed."""
         if modes.shape_sd is None or not self.reference.sensors:
             return 1.0
-        # What exceeds the assumed noise is taken to be white, so it weighs most at the sensors that are usually quietest.
+        # What exceeds the assumed noise is taken to be white, so it weighs most at the usually quiet sensors.
         added = paired_shape_sd(modes, paired.frequencies)[:, None] ** 2 - self._shape_variances.mean(1, keepdims=True)
         excess = np.sqrt(1 + np.nanmax((added / self._shape_variances).mean(axis=1), initial=0))
         return GAIN_STEP ** -round(np.log(min(excess, 100)) / np.log(GAIN_STEP))

@@ -18,7 +18,7 @@ def may_be_missing(count: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Gaps:
-    """The `entries` of a modal change that were not measured, and the modes (from 1) and sensors that they belong to."""
+    """The `entries` of a modal change that were not measured, and the modes (from 1) and sensors they belong to."""
 
     reference: Modes
     entries: Flags
@@ -57,13 +57,15 @@ class Gaps:
             return None
         return (
             f"the case has no values (no column, empty cells or NaN) for {counted('sensor', absent)}, and at most "
-            f"{may_be_missing(sensors)} may be missing: name the columns as in the structure file.{self._unknown(measured)}"
+            f"{may_be_missing(sensors)} may be missing: name the columns as in the structure file."
+            f"{self._unknown(measured)}"
         )
 
     def note(self, measured: Modes) -> str:
         """A sentence for the verdict's reason."""
         missing = [counted(noun, names) for noun, names in (("mode", self.modes), ("sensor", self.sensors)) if names]
-        return f"Judged without {'; '.join(missing)} (missing, NaN or left out).{self._unknown(measured) if self.sensors else ''}"
+        unknown = self._unknown(measured) if self.sensors else ""
+        return f"Judged without {'; '.join(missing)} (missing, NaN or left out).{unknown}"
 
     def _unknown(self, measured: Modes) -> str:
         used = sensor_columns(measured.sensors, self.reference.sensors)

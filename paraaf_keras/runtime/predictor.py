@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -74,7 +75,7 @@ class Predictor:
         notes = [prediction.reason]
         if checks:
             notes += [self._assumptions] if judge.complete else [judge.gaps.note(modes), self._assumptions]
-        about_case = {
+        about_case: dict[str, Any] = {
             "case": modes.case,
             "reason": " ".join(notes).rstrip(),
             "frequencies": frequencies,

@@ -71,8 +71,8 @@ def uniform_out_of_range(change: float, limit: float) -> str:
 def unexplained(card: Card) -> str:
     return (
         "The measurement stands out from the noise, but no damage that the network was trained on explains it. "
-        f"It may be a loss over {card.evidence.max_loss:.0%}, many damaged elements, added mass, a changed support or a "
-        "sensor fault: inspect the structure."
+        f"It may be a loss over {card.evidence.max_loss:.0%}, many damaged elements, added mass, a changed support "
+        "or a sensor fault: inspect the structure."
     )
 
 

@@ -41,7 +41,7 @@ def visibility(structure: Structure, noise: str = "field") -> list[Visibility]:
 
 
 def suggest_sensors(structure: Structure, count: int) -> Structure:
-    """The structure with `count` translational sensors, placed to leave the least total variance in the elements' losses.
+    """The structure with `count` translational sensors, placed to leave the least total variance in the losses.
 
     Sensors are added one at a time, then each in turn is moved to the best free place. All places have the same noise,
     so none is chosen merely because it moves little.

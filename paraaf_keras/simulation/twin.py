@@ -46,7 +46,7 @@ class Twin:
         baseline: Sequence[Modes | BadCase] | None = None,
         scheduler: str | None = None,
     ) -> "Twin":
-        """With a `baseline`, the structure is tuned to it, and its scatter replaces `field` noise if it has enough cases."""
+        """The structure is tuned to a `baseline`, whose scatter replaces `field` noise if it has enough cases."""
         if structure.modes * (len(structure.sensors) + 1) > MAX_ENTRIES:
             raise InputError(
                 f"{structure.name} has {structure.modes} modes at {len(structure.sensors)} sensors, over the limit of "

@@ -91,7 +91,7 @@ def _growth(residuals: Floats, energies: Floats, evidence: Evidence) -> Floats:
 
 
 def _tolerance(growth: Floats, residuals: Floats, energies: Floats, evidence: Evidence) -> Tolerance:
-    """The least multiple of `growth`, and then the least limit on patterns, with which nearly all right answers pass."""
+    """The least multiple of `growth`, then the least limit on patterns, that nearly all right answers pass."""
     slack = np.maximum(growth, LEAST_SLACK)
 
     def sizes(power: float) -> Floats:

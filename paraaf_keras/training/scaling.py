@@ -14,6 +14,7 @@ from paraaf_keras.networks.corruption import Corruption
 from paraaf_keras.training.stages import changes
 
 WHITENING_SAMPLES = 50_000
+SHORTCUT_FLOOR = 1e-4  # well above the rounding of its float32 inputs
 
 
 def fit_scaling(model: keras.Model, training: Dataset, corruption: Corruption | None = None) -> None:
@@ -43,15 +44,16 @@ def fit_scaling(model: keras.Model, training: Dataset, corruption: Corruption | 
     if len(complete) < 2:
         raise InputError("the training data need samples in which every mode and sensor was measured")
     rounding = Noise.none(reference).with_rounding(reference).deviations(reference)
-    ignored = scale_directions(reference)
-    covariance = np.atleast_2d(np.cov(complete.T)) + np.diag(rounding**2) + ignored.T @ ignored
-    edges = np.cumsum([0, *subset_widths(reference).values()])
-    blocks = [slice(start, end) for start, end in zip(edges[:-1], edges[1:], strict=True)]
-    by_branch = block_diag(*(_inverse_root(covariance[block, block]) for block in blocks))
-    scaling.set_weights([complete.mean(axis=0), by_branch])
-    model.get_layer("shortcut").matrix.assign(_inverse_root(by_branch @ covariance @ by_branch))
+    mean = complete.mean(axis=0)
+    # Rows whose Gram matrix is the covariance. Without noise, forming that first would lose its smallest variances.
+    rows = np.vstack([(complete - mean) / np.sqrt(len(complete)), np.diag(rounding), scale_directions(reference)])
+    subsets = np.split(rows, np.cumsum(list(subset_widths(reference).values()))[:-1], axis=1)
+    by_branch = block_diag(*map(_whitening, subsets))
+    scaling.set_weights([mean, by_branch])
+    model.get_layer("shortcut").matrix.assign(_whitening(rows @ by_branch, SHORTCUT_FLOOR))
 
 
-def _inverse_root(covariance: Floats) -> Floats:
-    variances, axes = np.linalg.eigh(covariance)
-    return axes / np.sqrt(np.maximum(variances, 1e-15 * variances.max())) @ axes.T
+def _whitening(rows: Floats, floor: float = 0.0) -> Floats:
+    """The inverse square root of rows.T @ rows, with `floor` added to the deviation in every direction."""
+    _, deviations, axes = np.linalg.svd(np.linalg.qr(rows, mode="r"))
+    return axes.T / np.hypot(deviations, floor) @ axes

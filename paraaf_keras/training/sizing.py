@@ -10,8 +10,8 @@ from paraaf_keras.simulation.twin import Twin
 PAPER_SAMPLES = 12_400
 SAMPLES_PER_ELEMENT = 6000
 FEWEST_SAMPLES, MOST_SAMPLES = 30_000, 400_000
+LEAST_STEPS = 380  # in an epoch
 MOST_VALUES = 200_000_000  # in the samples, labels included, so that training fits in a few GB
-NOISE_FREE_EFFORT = 2  # times the samples, and times the epochs: without noise there is no limit to stop at
 
 
 def sample_count(twin: Twin, preset: Preset, effort: float) -> int:
@@ -19,7 +19,6 @@ def sample_count(twin: Twin, preset: Preset, effort: float) -> int:
     if not preset.plus:
         return max(round(PAPER_SAMPLES * effort), 1000)
     elements = len(twin.structure.element_names)
-    effort *= NOISE_FREE_EFFORT if twin.noise.name == "clean" else 1
     wanted = effort * np.clip(SAMPLES_PER_ELEMENT * elements, FEWEST_SAMPLES, MOST_SAMPLES)
     return int(
         np.clip(wanted, 2000, MOST_VALUES // (elements + twin.reference.frequencies.size + twin.reference.shapes.size))
@@ -34,8 +33,8 @@ def sized(preset: Preset, twin: Twin, samples: int, fresh_noise: bool) -> Preset
     width, layers = (
         (96, 3) if elements <= 10 else (160, 3) if elements <= 30 else (192, 4) if elements <= 150 else (384, 3)
     )
-    epochs = preset.fine_tune_epochs * (NOISE_FREE_EFFORT if twin.noise.name == "clean" and fresh_noise else 1)
-    preset = replace(preset, stack=layers * (width,), fine_tune_epochs=epochs)
+    preset = replace(preset, stack=layers * (width,))
     if fresh_noise or samples > 100_000:
-        return preset
-    return replace(preset, batch_size=64, fine_tune_epochs=max(epochs, min(300_000 // samples, 100)))
+        # Fewer samples need smaller batches, to get enough steps.
+        return replace(preset, batch_size=int(np.clip(samples // LEAST_STEPS, 128, preset.batch_size)))
+    return replace(preset, batch_size=64, fine_tune_epochs=max(preset.fine_tune_epochs, min(300_000 // samples, 100)))

@@ -42,7 +42,8 @@ def pretrain_encoders(
 
     A level's branches share no weights, so one fit on the sum of their costs trains each as if alone.
     """
-    preset, histories = preset_of(model), {}
+    preset = preset_of(model)
+    histories: Histories = {}
     for level, layers in enumerate(encoders(model), 1):
         inputs = [layer.input for layer in layers]
         decoded = [
@@ -68,7 +69,8 @@ def pretrain_stack(
     callbacks: Callbacks = (),
 ) -> Histories:
     """Train each layer of the stack, with a linear output, against the labels: equations 10 and 11."""
-    preset, head, histories = preset_of(model), model.get_layer("stiffness_loss"), {}
+    preset, head = preset_of(model), model.get_layer("stiffness_loss")
+    histories: Histories = {}
     training, layers = training[:PRETRAINING_SAMPLES], stack(model)
     (x,), (held_out,) = (activations(model, [layers[0].input], *of) for of in ((training, corruption), (validation,)))
     for level, layer in enumerate(layers, 1):
@@ -119,10 +121,10 @@ def fine_tune(
 
 
 def _train_details(model: keras.Model, training: Dataset, validation: Dataset) -> Histories:
-    """Give one of the paper's networks probabilities and intervals, from its last layer. Its estimate stays as it is."""
+    """Give one of the paper's networks probabilities and intervals. Its estimate stays as it is."""
     head = model.get_layer("stiffness_loss")
     x, held_out = (
-        (*activations(model, [head.input], data), _targets(model, data, True)) for data in (training, validation)
+        (activations(model, [head.input], data)[0], _targets(model, data, True)) for data in (training, validation)
     )
     head.detail.trainable = True
     try:

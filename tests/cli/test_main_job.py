@@ -32,7 +32,13 @@ def test_every_command_has_help(command):
 
 def test_the_demo_leaves_a_model_a_picture_and_an_offline_report(frame_model):
     folder = frame_model.parent
-    assert {path.name for path in folder.iterdir()} == {"model.keras", "model.onnx", "report.html", "damaged.csv", "damage.png"}
+    assert {path.name for path in folder.iterdir()} == {
+        "model.keras",
+        "model.onnx",
+        "report.html",
+        "damaged.csv",
+        "damage.png",
+    }
     report = (folder / "report.html").read_text()
     assert all(part in report for part in ("Training curves", "Predicted against true", "smallest detectable loss"))
     assert 'src="http' not in report
@@ -85,7 +91,7 @@ def python(*words):
 
 
 def test_predicting_imports_nothing_heavy(frame_model, damaged):
-    program = "import sys; from paraaf_keras.cli.main import main; main(sys.argv[1:], standalone_mode=False); print(*sys.modules)"
+    program = "import sys, paraaf_keras.cli.main as m; m.main(sys.argv[1:], standalone_mode=False); print(*sys.modules)"
     printed = python("-c", program, "predict", frame_model, damaged)
     assert "damaged" in printed
     assert not {"tensorflow", "keras", "scipy", "matplotlib"} & set(printed.split())
@@ -99,7 +105,9 @@ def test_telemetry_is_off_before_onnxruntime_loads(monkeypatch):
 
 def test_the_export_and_minimal_predict_scripts(frame_model, damaged, tmp_path):
     python(ROOT / "export" / "export_onnx.py", frame_model.with_suffix(".keras"), tmp_path / "m.onnx")
-    assert python(ROOT / "export" / "predict.py", tmp_path / "m.onnx", damaged).splitlines()[1].startswith("  element 22 ")
+    assert (
+        python(ROOT / "export" / "predict.py", tmp_path / "m.onnx", damaged).splitlines()[1].startswith("  element 22 ")
+    )
 
 
 def test_every_public_name_exists_and_is_documented():

@@ -29,7 +29,9 @@ def test_one_case_keeps_the_assumed_noise_and_doubles_its_variance(frame, health
 
 def test_the_uniform_range_is_3_percent_or_the_baselines_own(frame, healthy):
     seasons = np.exp(np.linspace(-0.06, 0.06, 30) / 2)
-    seasonal = [replace(case, frequencies=case.frequencies * factor) for case, factor in zip(healthy, seasons, strict=True)]
+    seasonal = [
+        replace(case, frequencies=case.frequencies * factor) for case, factor in zip(healthy, seasons, strict=True)
+    ]
     assert make_baseline(healthy, compute_modes(frame)).uniform_limit == 0.03
     assert make_baseline(seasonal, compute_modes(frame)).uniform_limit == pytest.approx(0.06, abs=0.005)
 

@@ -24,7 +24,10 @@ def test_the_split_is_70_15_15_without_overlap(shear4):
 
 def test_sensors_match_by_name(shear4, tmp_path):
     data = load_dataset(STORED)
-    np.savez(tmp_path / "d.npz", **dict(np.load(STORED)) | {"mode_shapes": data.mode_shapes[..., ::-1], "sensors": data.sensors[::-1]})
+    np.savez(
+        tmp_path / "d.npz",
+        **dict(np.load(STORED)) | {"mode_shapes": data.mode_shapes[..., ::-1], "sensors": data.sensors[::-1]},
+    )
     matched = load_dataset(tmp_path / "d.npz").matched_to(compute_modes(shear4), 4)
     np.testing.assert_array_equal(matched.mode_shapes, data.mode_shapes)
 

@@ -65,7 +65,9 @@ def test_the_layer_and_the_function_give_the_same_change(frame, data):
     np.testing.assert_allclose(change, modal_change(frequencies, shapes, reference), atol=1e-12)
 
 
-@pytest.mark.parametrize("preset", [PRESETS["para-af-plus"], replace(PRESETS["para-af"], frequency_units=(9, 6), shape_units=(13, 8))])
+@pytest.mark.parametrize(
+    "preset", [PRESETS["para-af-plus"], replace(PRESETS["para-af"], frequency_units=(9, 6), shape_units=(13, 8))]
+)
 def test_fit_summary_save_and_load_work(frame, data, preset, tmp_path):
     model = build_model(compute_modes(frame), 70, preset)
     fit_scaling(model, data)

@@ -31,7 +31,12 @@ def on_site(frame_model, as_built, measure):
 
 
 def shares(predictor, data):
-    return Counter({verdict: count / len(data) for verdict, count in Counter(case.verdict for case in predictor.predict_many(data.cases())).items()})
+    return Counter(
+        {
+            verdict: count / len(data)
+            for verdict, count in Counter(case.verdict for case in predictor.predict_many(data.cases())).items()
+        }
+    )
 
 
 def stiffer(modes, change):
@@ -93,7 +98,9 @@ def test_a_structure_that_differs_from_its_model_needs_a_baseline(predictor, on_
 
 def test_a_baseline_with_a_wider_range_allows_a_wider_uniform_change(frame_model, frame, measure):
     cases = measure(frame, INTACT.repeat(20, 0)).cases()
-    seasonal = Predictor(frame_model, [stiffer(case, change) for case, change in zip(cases, np.linspace(-0.07, 0.07, 20), strict=True)])
+    seasonal = Predictor(
+        frame_model, [stiffer(case, change) for case, change in zip(cases, np.linspace(-0.07, 0.07, 20), strict=True)]
+    )
     assert seasonal.predict(stiffer(compute_modes(frame), -0.06)).verdict == "no_damage_found"
     assert seasonal.predict(stiffer(compute_modes(frame, {7: 0.25}), -0.06)).findings[0].elements == (7,)
     assert seasonal.predict(stiffer(compute_modes(frame), -0.09)).verdict == "cannot_tell"
@@ -113,14 +120,21 @@ def test_with_modes_or_sensors_missing_it_answers_and_says_so(predictor, frame):
 
 def test_too_few_modes_or_sensors_are_bad_input(predictor, frame):
     whole = compute_modes(frame)
-    assert "3 modes and the model 7" in predictor.predict(Modes(whole.frequencies[:3], whole.shapes[:3], whole.sensors)).error
+    assert (
+        "3 modes and the model 7"
+        in predictor.predict(Modes(whole.frequencies[:3], whole.shapes[:3], whole.sensors)).error
+    )
     assert "sensors L1, L2" in predictor.predict(Modes(whole.frequencies)).error
     assert "0 modes" in predictor.predict(Modes([], sensors=whole.sensors)).error
 
 
-@pytest.mark.parametrize(("sensor", "gain", "name"), [("L3", -1, "reversed"), ("L7", 9.81, "wrongly scaled"), ("L2", 1.05, "wrongly scaled")])
+@pytest.mark.parametrize(
+    ("sensor", "gain", "name"), [("L3", -1, "reversed"), ("L7", 9.81, "wrongly scaled"), ("L2", 1.05, "wrongly scaled")]
+)
 def test_a_sensor_fault_is_named_and_the_rest_is_judged(on_site, as_built, sensor, gain, name):
-    healthy, damaged = (on_site.predict(with_gain(compute_modes(as_built, loss), sensor, gain)) for loss in ({}, {13: 0.25}))
+    healthy, damaged = (
+        on_site.predict(with_gain(compute_modes(as_built, loss), sensor, gain)) for loss in ({}, {13: 0.25})
+    )
     assert (healthy.verdict, healthy.beyond_range, damaged.verdict) == ("cannot_tell", False, "damaged")
     assert [(fault.channel, fault.fault) for fault in healthy.faults + damaged.faults] == 2 * [(sensor, name)]
     assert 13 in damaged.findings[0].elements

@@ -26,7 +26,11 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_data(cluster, frame):
         deadline = time.monotonic() + 60
         while not lost and time.monotonic() < deadline:
             tasks = list(cluster.scheduler.tasks.values())
-            if len(tasks) > 5 and any(task.state == "processing" for task in tasks) and sum(task.state == "memory" for task in tasks) > 1:
+            if (
+                len(tasks) > 5
+                and any(task.state == "processing" for task in tasks)
+                and sum(task.state == "memory" for task in tasks) > 1
+            ):
                 lost.append(next(iter(cluster.workers.values())).process.process)
                 lost[0]._process.kill()
             time.sleep(0.005)

@@ -51,7 +51,9 @@ def test_each_noise_has_its_stated_size(frame, name):
         "paper": (0.01 * spread.frequencies.std(axis=0), 0.05 * spread.mode_shapes.std(axis=0)),
     }[name]
     noise = named_noise(frame, name)
-    frequencies, shapes = noise.add(np.tile(intact.frequencies, (4000, 1)), np.tile(intact.shapes, (4000, 1, 1)), np.random.default_rng(0))
+    frequencies, shapes = noise.add(
+        np.tile(intact.frequencies, (4000, 1)), np.tile(intact.shapes, (4000, 1, 1)), np.random.default_rng(0)
+    )
     assert frequencies.std(axis=0) == pytest.approx(frequency, rel=0.15)
     assert np.median(shapes.std(axis=0) / shape) == pytest.approx(1, abs=0.08)
     assert noise.stiffness == 0.01

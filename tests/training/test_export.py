@@ -23,7 +23,9 @@ def test_the_graph_has_the_documented_inputs_and_ignores_sign_and_scale(frame, f
 def test_stored_models_of_version_1_open_and_export_to_the_same_verdict(shear4, tmp_path):
     paraaf.export_onnx(STORED / "model-1.keras", tmp_path / "model.onnx")
     modes = paraaf.compute_modes(shear4, {3: 0.3})
-    stored, again = (paraaf.Predictor(path).predict(modes) for path in (STORED / "model-1.onnx", tmp_path / "model.onnx"))
+    stored, again = (
+        paraaf.Predictor(path).predict(modes) for path in (STORED / "model-1.onnx", tmp_path / "model.onnx")
+    )
     assert (stored.verdict, stored.findings[0].elements) == ("damaged", (3,))
     assert again.reason == stored.reason
     assert again.stiffness_loss == pytest.approx(stored.stiffness_loss, abs=1e-5)
@@ -32,7 +34,9 @@ def test_stored_models_of_version_1_open_and_export_to_the_same_verdict(shear4, 
 def test_an_export_that_differs_from_keras_is_not_written(tmp_path):
     offsets = iter([0.0, 1.0])  # the first call is traced for the graph
     with pytest.raises(RuntimeError, match="differs"):
-        conversion.write_onnx(lambda x: {"y": 2 * x["x"] + next(offsets)}, {"x": np.ones((2, 2), np.float32)}, {}, tmp_path / "m.onnx")
+        conversion.write_onnx(
+            lambda x: {"y": 2 * x["x"] + next(offsets)}, {"x": np.ones((2, 2), np.float32)}, {}, tmp_path / "m.onnx"
+        )
     assert not list(tmp_path.iterdir())
 
 

@@ -11,7 +11,9 @@ def test_the_los_alamos_frame_from_three_measured_frequencies(shared_data, tmp_p
     paraaf.train(structure, tmp_path, baseline=healthy)
     predictor = paraaf.Predictor(tmp_path / "model.onnx")
     assert predictor.predict(healthy[0]).verdict == "no_damage_found"
-    found = {case.case: case.findings[0].elements for case in predictor.predict_many(damaged) if case.verdict == "damaged"}
+    found = {
+        case.case: case.findings[0].elements for case in predictor.predict_many(damaged) if case.verdict == "damaged"
+    }
     assert {"state 5", "state 7", "state 9"} <= set(found)
     for state, elements in found.items():
         assert set(elements) == ({2} if LOS_ALAMOS_STOREYS[state] == 2 else {1, 3})

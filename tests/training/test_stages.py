@@ -9,7 +9,9 @@ from paraaf_keras.networks.builder import encoders, stack
 from paraaf_keras.runtime.evaluation import score
 from paraaf_keras.training.stages import activations
 
-DEEP = replace(paraaf.PRESETS["para-af-0"], frequency_units=(9, 8), shape_units=(13, 8), stack=(40, 30), rho=0.1, beta=0.1)
+DEEP = replace(
+    paraaf.PRESETS["para-af-0"], frequency_units=(9, 8), shape_units=(13, 8), stack=(40, 30), rho=0.1, beta=0.1
+)
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +63,10 @@ def test_training_on_given_data_uses_its_split_and_its_noise(shear4, tmp_path):
     result = paraaf.train(shear4, tmp_path, data=data, seed=4)
     np.testing.assert_array_equal(result.assessment.true, data.split(4)[2].stiffness_loss)
     assert result.assessment.scores.r > 0.98
-    assert "without realistic noise" in paraaf.Predictor(tmp_path / "model.onnx").predict(paraaf.compute_modes(shear4)).reason
+    assert (
+        "without realistic noise"
+        in paraaf.Predictor(tmp_path / "model.onnx").predict(paraaf.compute_modes(shear4)).reason
+    )
 
 
 def test_data_of_another_structure_are_refused_and_nothing_is_written(shear4, frame, tmp_path):
