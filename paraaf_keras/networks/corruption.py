@@ -11,7 +11,7 @@ from paraaf_keras.modal.noise import Noise
 from paraaf_keras.modal.types import Modes
 
 DRIFT_SHARE = 0.4
-GAP_SHARE = 0.12
+GAP_SHARE = 0.08
 GAP_PATTERNS = 2048
 
 

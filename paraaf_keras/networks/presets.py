@@ -48,11 +48,11 @@ _PLUS = Preset(
     shape_units=(32,),
     weight_decay=1e-6,
     plus=True,
-    batch_size=256,
+    batch_size=512,
     learning_rate=1.5e-3,
     encoder_epochs=3,
     stack_epochs=1,
-    fine_tune_epochs=12,
+    fine_tune_epochs=16,
 )
 PRESETS = {
     preset.name: preset

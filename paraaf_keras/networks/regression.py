@@ -7,9 +7,9 @@ from keras import ops
 
 from paraaf_keras.modal.evidence import NORMAL_95
 
-ERROR_WEIGHT = 27.0  # of the estimate's squared error against the cross-entropy, in units of the largest loss
-SIZE_WEIGHT = 8.0
-SPREAD_WEIGHT = 0.1
+ERROR_WEIGHT = 10.0  # of the estimate's squared error against the cross-entropy, in units of the largest loss
+SIZE_WEIGHT = 3.0
+SPREAD_WEIGHT = 0.05
 LEAST_SPREAD = 0.004
 SIZE_UNIT, SPREAD_UNIT = 1 / 3, 1 / 6  # of the largest loss: they bring the raw outputs to order one
 
