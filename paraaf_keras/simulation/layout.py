@@ -15,7 +15,7 @@ from paraaf_keras.structures.modes import compute_modes
 from paraaf_keras.structures.sensitivity import sensitivities
 
 EXCHANGE_ROUNDS = 2
-PRIOR_LOSS = 0.1  # the size of the losses that a layout should resolve
+PRIOR_LOSS = 0.01  # small, as most elements are intact: a larger one spends sensors on patterns that damage never makes
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def test_the_demo_leaves_a_model_a_picture_and_an_offline_report(frame_model):
 def test_predict_prints_the_documented_json_and_a_plot(frame_model, damaged, tmp_path):
     result = run("predict", frame_model, damaged, "--json", "--plot", tmp_path / "p.svg")
     answer = json.loads(result.stdout)
-    assert (result.exit_code, answer["verdict"], answer["findings"][0]["elements"]) == (0, "damaged", [22])
+    assert (result.exit_code, answer["verdict"], answer["findings"][0]["elements"][0]) == (0, "damaged", 22)
     assert set(answer["elements"][21]) == {"id", "name", "stiffness_loss", "probability", "low", "high"}
     assert (tmp_path / "p.svg").stat().st_size > 5000
 

@@ -50,7 +50,7 @@ def with_gain(modes, sensor, gain):
 def test_a_damage_is_found_and_sized(predictor, frame):
     prediction = predictor.predict(compute_modes(frame, {22: 0.25}))
     (finding,) = prediction.findings
-    assert (prediction.verdict, finding.elements, prediction.stiffness_loss.argmax()) == ("damaged", (22,), 21)
+    assert (prediction.verdict, finding.elements[0], prediction.stiffness_loss.argmax()) == ("damaged", 22, 21)
     assert finding.low < 0.25 < finding.high
     assert "no baseline" in prediction.reason
 

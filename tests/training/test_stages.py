@@ -10,7 +10,13 @@ from paraaf_keras.runtime.evaluation import score
 from paraaf_keras.training.stages import activations
 
 DEEP = replace(
-    paraaf.PRESETS["para-af-0"], frequency_units=(9, 8), shape_units=(13, 8), stack=(40, 30), rho=0.1, beta=0.1
+    paraaf.PRESETS["para-af-0"],
+    frequency_units=(9, 8),
+    shape_units=(13, 8),
+    stack=(40, 30),
+    rho=0.1,
+    beta=0.1,
+    weight_decay=0.0,
 )
 
 
