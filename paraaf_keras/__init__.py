@@ -25,7 +25,7 @@ _NAMES_BY_MODULE = {
     "structures.modes": "compute_modes",
     "signals.record": "Record",
     "signals.files": "read_record write_record",
-    "signals.identification": "identify",
+    "signals.identification": "identify write_identifications",
     "simulation.datasets": "simulate",
     "simulation.ambient": "simulate_record",
     "simulation.layout": "visibility suggest_sensors",

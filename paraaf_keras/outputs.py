@@ -9,6 +9,12 @@ from tempfile import TemporaryDirectory
 from paraaf_keras.errors import InputError
 
 
+def protect_inputs(target: str | Path | None, *inputs: str | Path) -> None:
+    """Refuse an output that would replace one of the job's own inputs."""
+    if target and Path(target).exists() and any(Path(path).exists() and Path(target).samefile(path) for path in inputs):
+        raise InputError(f"{target} is one of the inputs: give the output another name")
+
+
 @contextmanager
 def atomic_path(target: str | Path) -> Iterator[Path]:
     """Yield a scratch path with `target`'s name, and move it into place if the block succeeds."""

@@ -4,17 +4,9 @@ from pathlib import Path
 
 import click
 
-from paraaf_keras.cli.printing import json_option, print_json, print_table, say
+from paraaf_keras.cli.options import FILE, channels_option, json_option, rate_option
+from paraaf_keras.cli.printing import print_json, print_table, say
 from paraaf_keras.errors import InputError
-
-FILE = click.Path(path_type=Path)
-rate_option = click.option("--rate", type=float, metavar="HZ", help="Sampling rate, for files that do not state it.")
-channels_option = click.option(
-    "--channels",
-    metavar="A,B,...",
-    callback=lambda context, option, text: text and [name.strip() for name in text.split(",")],
-    help="The channels to use.",
-)
 
 
 @click.command()

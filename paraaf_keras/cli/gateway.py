@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from paraaf_keras.cli.printing import json_option, print_json, print_table, say
+from paraaf_keras.cli.options import json_option
+from paraaf_keras.cli.printing import print_json, print_table, say
 from paraaf_keras.errors import require_extra
 
 if TYPE_CHECKING:

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from paraaf_keras.cli.printing import json_option, print_json, print_table, say
+from paraaf_keras.cli.options import FILE, channels_option, json_option, rate_option
+from paraaf_keras.cli.printing import print_json, print_table, say
 from paraaf_keras.errors import InputError
+from paraaf_keras.outputs import protect_inputs
 
 if TYPE_CHECKING:
     from paraaf_keras.signals.identification import Identification
@@ -15,16 +17,16 @@ MAX_PLOTTED = 12
 
 
 @click.command()
-@click.argument("records", metavar="RECORD...", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--rate", type=float, metavar="HZ", help="Sampling rate, for files that do not carry it.")
-@click.option("--channels", metavar="A,B,...", help="The channels to use; or their names, if the file has none.")
-@click.option("--out", type=click.Path(path_type=Path), help="Write a modes file (.csv), one case a record.")
-@click.option("--plot", type=click.Path(path_type=Path), help="Draw the stabilisation diagram (.png, .svg or .pdf).")
+@click.argument("records", metavar="RECORD...", nargs=-1, required=True, type=FILE)
+@rate_option
+@channels_option
+@click.option("--out", type=FILE, help="Write a modes file (.csv), one case a record.")
+@click.option("--plot", type=FILE, help="Draw the stabilisation diagram (.png, .svg or .pdf).")
 @json_option
 def identify(
     records: tuple[Path, ...],
     rate: float | None,
-    channels: str | None,
+    channels: list[str] | None,
     out: Path | None,
     plot: Path | None,
     as_json: bool,
@@ -33,15 +35,13 @@ def identify(
     from paraaf_keras.signals import identification
     from paraaf_keras.signals.files import read_record
 
-    if out and out.exists() and any(path.exists() and out.samefile(path) for path in records):
-        raise InputError(f"{out} is one of the records: give --out another name")
+    protect_inputs(out, *records)
     if plot and len(records) > MAX_PLOTTED:
         raise InputError(f"--plot draws at most {MAX_PLOTTED} records, got {len(records)}: give fewer")
-    names = [name.strip() for name in channels.split(",")] if channels else None
     results, diagrams = [], []
     for path in records:
         try:
-            record = read_record(path, rate, names)
+            record = read_record(path, rate, channels)
             result = identification.identify(record)
         except (InputError, OSError) as error:
             say(f"Error: {error}")

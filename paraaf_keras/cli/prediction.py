@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from paraaf_keras.cli.printing import json_option, print_json, print_table, say
+from paraaf_keras.cli.options import FILE, json_option
+from paraaf_keras.cli.printing import print_json, print_table, say
 
 if TYPE_CHECKING:
     from paraaf_keras.runtime.results import Prediction
 
-FILE = click.Path(path_type=Path, dir_okay=False)
 PLOTTED_CASES = 6
 URGENCY = ("damaged", "cannot_tell", "no_damage_found")
 

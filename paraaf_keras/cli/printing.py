@@ -6,8 +6,6 @@ from typing import Any
 import click
 import orjson
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
-
 
 def print_json(result: Any) -> None:
     """One line of JSON. NumPy values are allowed, and NaN becomes null."""

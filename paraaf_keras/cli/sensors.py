@@ -2,8 +2,8 @@
 
 import click
 
-from paraaf_keras.cli.printing import json_option, print_json, print_table, say
-from paraaf_keras.cli.training import NOISES
+from paraaf_keras.cli.options import NOISES, json_option
+from paraaf_keras.cli.printing import print_json, print_table, say
 
 
 @click.command()

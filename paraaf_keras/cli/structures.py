@@ -4,8 +4,10 @@ from pathlib import Path
 
 import click
 
-from paraaf_keras.cli.printing import json_option, print_json, print_table, say
+from paraaf_keras.cli.options import FILE, json_option
+from paraaf_keras.cli.printing import print_json, print_table, say
 from paraaf_keras.errors import InputError
+from paraaf_keras.outputs import protect_inputs
 from paraaf_keras.structures.starters import list_templates, write_template
 
 MAX_PRINTED_SENSORS = 14
@@ -13,7 +15,7 @@ MAX_PRINTED_SENSORS = 14
 
 @click.command(epilog=f"Templates: {', '.join(list_templates())}.")
 @click.argument("template", required=False)
-@click.argument("file", required=False, type=click.Path(path_type=Path))
+@click.argument("file", required=False, type=FILE)
 @json_option
 def init(template: str | None, file: Path | None, as_json: bool) -> None:
     """Write a commented structure or site file to start from.
@@ -34,8 +36,8 @@ def init(template: str | None, file: Path | None, as_json: bool) -> None:
 @click.command()
 @click.argument("structure")
 @click.option("--loss", "losses", multiple=True, metavar="ID=FRACTION", help="Damage an element, as in 22=0.25.")
-@click.option("--out", type=click.Path(path_type=Path), help="Write the modes to this CSV file.")
-@click.option("--plot", type=click.Path(path_type=Path), help="Draw the structure, its sensors and its modes.")
+@click.option("--out", type=FILE, help="Write the modes to this CSV file.")
+@click.option("--plot", type=FILE, help="Draw the structure, its sensors and its modes.")
 @click.option("--elements", is_flag=True, help="List the elements' numbers and names instead of the modes.")
 @json_option
 def modes(
@@ -51,8 +53,7 @@ def modes(
     loss = parse_losses(losses)
     model = load_structure(structure)
     found = compute_modes(model, loss)
-    if any(path and Path(structure).resolve() == path.resolve() for path in (out, plot)):
-        raise InputError(f"{structure} is the structure file: give the output another name")
+    protect_inputs(out, structure)
     if plot:
         from paraaf_keras.reports.figures import save_figure
         from paraaf_keras.reports.mode_plot import mode_figure

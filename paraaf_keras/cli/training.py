@@ -5,26 +5,19 @@ from typing import TYPE_CHECKING
 
 import click
 
-from paraaf_keras.cli.printing import json_option, print_json, print_table, say
+from paraaf_keras.cli.options import FILE, NOISES, effort_option, json_option
+from paraaf_keras.cli.printing import print_json, print_table, say
 from paraaf_keras.errors import require_extra
-from paraaf_keras.modal.noise import NOISE_NAMES
 from paraaf_keras.networks.presets import DEFAULT_PRESET, PRESETS
+from paraaf_keras.outputs import protect_inputs
 
 if TYPE_CHECKING:
     from paraaf_keras.structures.updating import Tuning
 
-FILE = click.Path(path_type=Path, dir_okay=False)
-NOISES = click.Choice(NOISE_NAMES, case_sensitive=False)
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**31 - 1), default=0, help="The same seed gives the same result."
 )
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Simulate on the Dask cluster at this address.")
-effort_option = click.option(
-    "--effort",
-    type=click.FloatRange(0, 100, min_open=True),
-    default=1.0,
-    help="Scales the number of simulated scenarios, and the time with it.",
-)
 
 
 def require_training() -> None:
@@ -56,6 +49,7 @@ def simulate(
     from paraaf_keras.simulation import datasets
     from paraaf_keras.structures.loading import load_structure
 
+    protect_inputs(out, structure)
     data = datasets.simulate(load_structure(structure), samples, noise, scenarios, healthy, seed, scheduler)
     data.save(out)
     counts = zip(("samples", "modes", "sensors"), data.mode_shapes.shape, strict=True)
@@ -149,6 +143,7 @@ def _fit(tuning: "Tuning") -> list[dict[str, float]]:
 @json_option
 def export(model: Path, out: Path, as_json: bool) -> None:
     """Convert a model.keras file to ONNX, checked against Keras."""
+    protect_inputs(out, model)
     require_training()
     from paraaf_keras.training.export import export_onnx
 

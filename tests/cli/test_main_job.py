@@ -74,6 +74,12 @@ def test_simulate_then_evaluate(frame_model, tmp_path):
     assert "lacks sensor V1" in other.stderr
 
 
+def test_an_output_never_replaces_an_input(frame_model):
+    keras_file = frame_model.with_suffix(".keras")
+    result = run("export", keras_file, "--out", keras_file)
+    assert (result.exit_code, keras_file.read_bytes()[:2]) == (2, b"PK")
+
+
 def test_suggested_sensors_are_toml():
     assert len(tomllib.loads(run("sensors", "frame7", "--suggest", 6).stdout)["sensors"]) == 6
 
