@@ -11,7 +11,7 @@ import numpy as np
 from paraaf_keras.arrays import Floats, Integers
 from paraaf_keras.errors import InputError
 from paraaf_keras.modal.change import graph_inputs
-from paraaf_keras.modal.pairing import NOT_FOUND, sensor_columns
+from paraaf_keras.modal.pairing import NOT_FOUND, pair_batch, sensor_columns
 from paraaf_keras.modal.types import Modes
 from paraaf_keras.outputs import atomic_path
 
@@ -78,7 +78,7 @@ class Dataset:
         return self[training], self[validation], self[test]
 
     def matched_to(self, reference: Modes, elements: int) -> "Dataset":
-        """The same samples with the reference's sensors in its order, or an error that says what differs."""
+        """The same samples in the reference's order of modes and sensors, or an error that says what differs."""
         shapes = self.mode_shapes
         if self.sensors and self.sensors != reference.sensors:
             columns = sensor_columns(self.sensors, reference.sensors)
@@ -90,7 +90,11 @@ class Dataset:
         for things, has, needs in zip(("modes", "sensors", "elements"), found, needed, strict=True):
             if has != needs:
                 raise InputError(f"the data set has {has} {things} and the model {needs}: simulate the same structure")
-        return replace(self, mode_shapes=shapes, sensors=reference.sensors)
+        frequencies, shapes = self.frequencies.copy(), shapes.copy()
+        complete = np.flatnonzero(~np.isnan(frequencies).any(axis=1))
+        for some in np.array_split(complete, len(complete) // 4096 + 1):
+            frequencies[some], shapes[some] = pair_batch(frequencies[some], shapes[some], reference)
+        return replace(self, frequencies=frequencies, mode_shapes=shapes, sensors=reference.sensors)
 
     def save(self, path: str | Path) -> None:
         """Write an .npz file."""

@@ -23,6 +23,7 @@ SCORE_FALSE_ALARMS = 0.007
 FALSE_ALARMS_AT_LIMIT = 0.015  # when the uniform change is as large as it may be
 ENERGY_FALSE_ALARMS = 0.002
 HEALTHY_DRAWS = 40_000
+ASSUMED_CASES_PER_ENTRY = 2  # the weight of the linear formula, which steadies a covariance from few cases
 NOISE_FLOOR = 1e-5  # stands in for noise in a model that was trained without any
 NORMAL_95 = 1.645  # standard deviations to either end of a 90% interval
 DETECTION_MARGIN = 1.28  # standard deviations above the threshold: found in 9 cases of 10
@@ -53,19 +54,34 @@ class Evidence:
 
     @classmethod
     def of(
-        cls, reference: Modes, noise: Noise, linear: Floats, quadratic: Floats, max_loss: float, uniform_limit: float
+        cls,
+        reference: Modes,
+        noise: Noise,
+        healthy: Floats,
+        linear: Floats,
+        quadratic: Floats,
+        max_loss: float,
+        uniform_limit: float,
     ) -> "Evidence":
-        """From the noise and the terms (elements, entries) of the modal change that each element's damage causes."""
+        """From the noise, and the terms (elements, entries) of the modal change that each element's damage causes.
+
+        `healthy` (cases, entries) are simulated changes under the scatter of stiffness alone. Where modes lie close
+        together these are far from linear, so the limits are set on them and not on a formula.
+        """
         uniform, scales = uniform_direction(reference), scale_directions(reference)
-        healthy = noise.with_rounding(reference).at_least(NOISE_FLOOR).covariance(reference, linear)
-        covariance = healthy + uniform_limit**2 * np.outer(uniform, uniform) + scales.T @ scales
+        deviations = noise.with_rounding(reference).at_least(NOISE_FLOOR).deviations(reference)
+        fitted, held_out = np.split(healthy, [len(healthy) // 4])
+        assumed_cases = ASSUMED_CASES_PER_ENTRY * len(uniform)
+        scatter = fitted.T @ fitted + assumed_cases * noise.stiffness**2 * linear.T @ linear
+        covariance = np.diag(deviations**2) + scatter / (len(fitted) + assumed_cases)
+        covariance += uniform_limit**2 * np.outer(uniform, uniform) + scales.T @ scales
         whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T
         evidence = cls(
             whitening, linear @ whitening, quadratic @ whitening, uniform @ whitening, max_loss, uniform_limit
         )
 
-        draws = np.random.default_rng(0).standard_normal((HEALTHY_DRAWS, len(uniform)), dtype=np.float32)
-        draws = draws @ (np.linalg.cholesky(healthy).T @ whitening)
+        draws = deviations * np.random.default_rng(0).standard_normal((HEALTHY_DRAWS, len(uniform)), dtype=np.float32)
+        draws = (draws + np.resize(held_out, draws.shape)) @ whitening
         softened = draws - uniform_limit * evidence.uniform  # the drift that looks most like damage
         score_limit = max(
             np.quantile(np.concatenate([evidence.score(part) for part in np.array_split(cases, 20)]), 1 - share)

@@ -35,10 +35,6 @@ class Noise:
         """The standard deviation that measuring adds to each entry of a modal change."""
         return np.concatenate([self.frequency, self.shape_deviations(reference.shapes).ravel()])
 
-    def covariance(self, reference: Modes, sensitivities: Floats) -> Floats:
-        """The covariance of a healthy structure's modal change, given d change / d loss as (elements, entries)."""
-        return np.diag(self.deviations(reference) ** 2) + self.stiffness**2 * sensitivities.T @ sensitivities
-
     def scaled(self, factor: float) -> "Noise":
         """Every level times `factor`."""
         levels = ("frequency", "shape", "stiffness", "shape_fraction")

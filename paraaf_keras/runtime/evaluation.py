@@ -26,7 +26,7 @@ def score(true: Floats, predicted: Floats) -> Scores:
 
 
 def evaluate(model: str | Path, data: Dataset) -> Scores:
-    """Score an ONNX model on labelled samples whose modes are in the model's order."""
+    """Score an ONNX model on labelled samples."""
     graph = Graph(model)
     data = data.matched_to(graph.card.reference, len(graph.card.element_names))
     predicted = [graph.run(batch.frequencies, batch.mode_shapes)[:, 0].copy() for batch in data.batches()]

@@ -45,7 +45,10 @@ def could_be_missed(evidence: Evidence) -> str:
     detectable = evidence.detectable_loss
     hidden = np.flatnonzero(detectable > evidence.max_loss) + 1
     seen = detectable[detectable <= evidence.max_loss]
-    parts = [f"a loss under {_percent(seen.min())} to {_percent(seen.max())}, by element"] if len(seen) else []
+    parts = []
+    if len(seen):
+        least, most = _percent(seen.min()), _percent(seen.max())
+        parts.append(f"a loss under {least}" if least == most else f"a loss under {least} to {most}, by element")
     if len(hidden):
         which = counted("element", hidden.tolist()) if len(hidden) <= LISTED_ELEMENTS else f"{len(hidden)} elements"
         parts.append(f"even {evidence.max_loss:.0%} in {which}, which the sensors hardly see")

@@ -9,7 +9,7 @@ from paraaf_keras.errors import InputError
 from paraaf_keras.modal.baseline import UNIFORM_LIMIT, difference_noise, learn_noise, make_baseline
 from paraaf_keras.modal.change import apply_change, modal_change, signed_like
 from paraaf_keras.modal.dataset import Dataset
-from paraaf_keras.modal.evidence import Evidence, flexibility
+from paraaf_keras.modal.evidence import HEALTHY_DRAWS, Evidence, flexibility
 from paraaf_keras.modal.noise import Noise
 from paraaf_keras.modal.types import BadCase, Modes
 from paraaf_keras.simulation.datasets import Campaign
@@ -20,6 +20,7 @@ from paraaf_keras.structures.modes import compute_modes
 from paraaf_keras.structures.updating import Tuning, tune
 
 MAX_ENTRIES = 4000  # of a modal change: tables of this size squared go into the model file
+HEALTHY_WORK = 6_000_000  # cases times degrees of freedom, to set the thresholds
 HEALTHY_SHARE = 0.06
 MODEL_ERROR = 0.06  # scatter of element stiffness that stands for all that tuning leaves wrong, masses included
 
@@ -77,9 +78,13 @@ class Twin:
             scheduler,
         )
 
+    @property
+    def _scatter_alone(self) -> Noise:
+        return replace(self.noise.scaled(0), stiffness=self.noise.stiffness)
+
     def sample(self, count: int, rng: np.random.Generator, *, measured: bool = True) -> Dataset:
         """Random scenarios, some healthy. Unless `measured`, they hold the scatter of stiffness and no other noise."""
-        noise = self.noise if measured else replace(self.noise.scaled(0), stiffness=self.noise.stiffness)
+        noise = self.noise if measured else self._scatter_alone
         losses = draw_losses(self.structure, "random", count, HEALTHY_SHARE, rng)
         data = Campaign(self.simulator, noise, self.model_error, self.scheduler).measure(losses, rng)
         return self.rebased(replace(data, stiffness_loss=losses.astype(np.float32)), self.simulator.reference)
@@ -102,4 +107,8 @@ class Twin:
         )
         quadratic = (full - half) / (flexibility(max_loss) - flexibility(max_loss / 2))
         linear = half - flexibility(max_loss / 2) * quadratic
-        return Evidence.of(self.reference, self.noise, linear, quadratic, max_loss, self.uniform_limit)
+        count = int(np.clip(HEALTHY_WORK // self.structure.dofs, 2000, HEALTHY_DRAWS))
+        intact = np.broadcast_to(0.0, (count, elements))
+        data = Campaign(self.simulator, self._scatter_alone).measure(intact, np.random.default_rng(0))
+        healthy = modal_change(data.frequencies, data.mode_shapes, self.simulator.reference)
+        return Evidence.of(self.reference, self.noise, healthy, linear, quadratic, max_loss, self.uniform_limit)

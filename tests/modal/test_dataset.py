@@ -22,11 +22,16 @@ def test_the_split_is_70_15_15_without_overlap(shear4):
     assert len(np.unique(np.concatenate([part.frequencies[:, 0] for part in parts]))) == 200
 
 
-def test_sensors_match_by_name(shear4, tmp_path):
+def test_sensors_match_by_name_and_modes_by_pairing(shear4, tmp_path):
     data = load_dataset(STORED)
     np.savez(
         tmp_path / "d.npz",
-        **dict(np.load(STORED)) | {"mode_shapes": data.mode_shapes[..., ::-1], "sensors": data.sensors[::-1]},
+        **dict(np.load(STORED))
+        | {
+            "frequencies": data.frequencies[:, ::-1],
+            "mode_shapes": data.mode_shapes[:, ::-1, ::-1],
+            "sensors": data.sensors[::-1],
+        },
     )
     matched = load_dataset(tmp_path / "d.npz").matched_to(compute_modes(shear4), 4)
     np.testing.assert_array_equal(matched.mode_shapes, data.mode_shapes)
