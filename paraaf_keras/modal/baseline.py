@@ -14,6 +14,7 @@ from paraaf_keras.modal.types import BadCase, Modes
 
 UNIFORM_LIMIT = 0.03  # a change of all stiffness that temperature may cause
 CASES_TO_LEARN_NOISE = 10
+ESTIMATION_MARGIN = 0.35  # over the root of the number of cases: levels that are too low by chance raise false alarms
 OUTLIER_RATIO = 8.0  # to the median deviation; such a mode was misidentified
 NOISE_FLOOR = 0.2  # of the assumed levels: a few hours of records understate a year's scatter
 
@@ -84,9 +85,10 @@ def learn_noise(baseline: Baseline, sensitivities: Floats, assumed: Noise) -> No
         along = ((weighted @ sensitivities.T) ** 2).sum(), (sensitivities @ precision * sensitivities).sum()
         stiffness = max(stiffness * float(_ratio(*along)), least.stiffness**2)
 
+    margin = 1 + ESTIMATION_MARGIN / np.sqrt(len(changes))
     deviations = np.sqrt(variances)
     frequency = np.maximum(deviations[:count], np.median(deviations[:count]))  # one low estimate may be luck
-    return Noise("measured", frequency, deviations[count:].reshape(count, -1), float(np.sqrt(stiffness)))
+    return Noise("measured", frequency, deviations[count:].reshape(count, -1), float(np.sqrt(stiffness))).scaled(margin)
 
 
 def _ratio(observed: Floats, expected: Floats) -> Floats:

@@ -112,8 +112,9 @@ class Examiner:
             reason = error or reasons.unpaired(modes, self.reference, judge.gaps.modes)
             return Look(Prediction("", "cannot_tell", reason, error=error), None, judge, paired.frequencies)
         estimate = Estimate(*output)
-        if judge.evidence.gain < 1:
-            estimate = estimate.widened(1 / judge.evidence.gain, judge.evidence.max_loss)
+        if judge.evidence is not self._graph.card.evidence:  # more noise or less data: each signal is that much weaker
+            weakening = np.maximum(self._graph.card.evidence.strengths / judge.evidence.strengths, 1)
+            estimate = estimate.widened(weakening, judge.evidence.max_loss)
         return Look(*judge.judge(judge.whiten(paired.change), estimate, paired.removed), judge, paired.frequencies)
 
     def _stated_gain(self, modes: Modes, paired: _Paired) -> float:

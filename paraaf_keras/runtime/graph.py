@@ -23,9 +23,9 @@ class Estimate(NamedTuple):
     low: Floats
     high: Floats
 
-    def widened(self, factor: float, max_loss: float) -> "Estimate":
-        """The same estimate with intervals `factor` times as wide."""
-        low, high = (self.loss_if_damaged + factor * (end - self.loss_if_damaged) for end in (self.low, self.high))
+    def widened(self, factors: Floats, max_loss: float) -> "Estimate":
+        """The same estimate with intervals `factors` (elements,) times as wide."""
+        low, high = (self.loss_if_damaged + factors * (end - self.loss_if_damaged) for end in (self.low, self.high))
         return self._replace(low=np.maximum(low, 0), high=np.minimum(high, max_loss))
 
 

@@ -18,7 +18,7 @@ def test_noise_is_learned_from_the_scatter(frame, measure):
     noise = Twin.of(frame, baseline=list(measure(noisy, np.zeros((100, 70))).cases())).noise
     assert noise.name == "measured"
     assert noise.frequency.mean() == pytest.approx(0.004, rel=0.2)
-    assert noise.shape.mean() * np.sqrt(14) == pytest.approx(0.002, rel=0.1)
+    assert noise.shape.mean() * np.sqrt(14) == pytest.approx(0.0021, rel=0.1)
     assert noise.stiffness == pytest.approx(0.02, rel=0.15)
 
 
