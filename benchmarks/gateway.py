@@ -224,7 +224,7 @@ def year(work: Path) -> Rows:
                 located.append(count)
             else:
                 missed.append(f"{element} ({'alarm without it' if alarms else 'no alarm'})")
-        verdicts[log_and_judge(site, day, on_day(frame, day, seed=4)).verdict] += 1
+        verdicts[log_and_judge(site, day, on_day(frame, day, seed=5)).verdict] += 1
     yield "A healthy year, a record a day", f"{len(list_alarms(site))} alarms; {dict(verdicts)}"
     yield "  its store", f"{site.store.stat().st_size / 365e3:.1f} kB a record"
     yield "10% loss: an alarm that names the element", f"{len(located)} of 20, after {sorted(located)} records"

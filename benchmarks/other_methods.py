@@ -14,7 +14,7 @@ from paraaf_keras.runtime.evaluation import score
 from paraaf_keras.simulation.scenarios import SINGLE_SHARE, draw_losses
 
 LEVELS = np.arange(1, 31) / 100
-BURN_IN, SWEEPS = 60, 100
+CHAINS, BURN_IN, SWEEPS = 5, 30, 20
 
 
 def whitened(twin, evidence, data):
@@ -62,7 +62,7 @@ def limit_on_random(twin, test):
     log_prior = np.log(shares / [comb(3, size) * float(choices) ** size for size in range(4)])
 
     slots, total = np.full((3, len(test)), choices), np.zeros((len(test), elements))
-    for sweep, slot in product(range(BURN_IN + SWEEPS), range(3)):
+    for _, sweep, slot in product(range(CHAINS), range(BURN_IN + SWEEPS), range(3)):
         first, second = np.delete(slots, slot, axis=0)
         others = (first < choices).astype(int) + (second < choices)
         weights = (fits - overlaps[first] - overlaps[second]) * np.float32(0.003 ** max(1 - sweep / BURN_IN, 0))
@@ -71,4 +71,4 @@ def limit_on_random(twin, test):
         slots[slot] = np.minimum((weights.cumsum(axis=1) < rng.random((len(test), 1))).sum(axis=1), choices)
         if sweep >= BURN_IN:
             total += weights[:, :-1].reshape(len(test), elements, -1) @ LEVELS.astype(np.float32)
-    return score(test.stiffness_loss, total / SWEEPS)
+    return score(test.stiffness_loss, total / (CHAINS * SWEEPS))

@@ -29,6 +29,7 @@ class Preset:
     encoder_epochs: int = 40  # for each level
     stack_epochs: int = 30  # for each layer
     fine_tune_epochs: int = 300
+    decoupled_decay: float = 0.0  # of every weight, as in AdamW
 
     def __post_init__(self) -> None:
         if (
@@ -53,6 +54,7 @@ _PLUS = Preset(
     encoder_epochs=3,
     stack_epochs=1,
     fine_tune_epochs=16,
+    decoupled_decay=0.02,
 )
 PRESETS = {
     preset.name: preset

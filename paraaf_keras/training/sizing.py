@@ -11,6 +11,7 @@ PAPER_SAMPLES = 12_400
 SAMPLES_PER_ELEMENT = 6000
 FEWEST_SAMPLES, MOST_SAMPLES = 30_000, 400_000
 LEAST_STEPS = 380  # in an epoch
+FIXED_NOISE_DECAY = 20_000  # over the number of samples: noise that never changes is otherwise memorised
 MOST_VALUES = 200_000_000  # in the samples, labels included, so that training fits in a few GB
 
 
@@ -37,4 +38,6 @@ def sized(preset: Preset, twin: Twin, samples: int, fresh_noise: bool) -> Preset
     if fresh_noise or samples > 100_000:
         # Fewer samples need smaller batches, to get enough steps.
         return replace(preset, batch_size=int(np.clip(samples // LEAST_STEPS, 128, preset.batch_size)))
-    return replace(preset, batch_size=64, fine_tune_epochs=max(preset.fine_tune_epochs, min(300_000 // samples, 100)))
+    epochs = max(preset.fine_tune_epochs, min(300_000 // samples, 100))
+    decay = preset.decoupled_decay if twin.noise.name == "clean" else min(FIXED_NOISE_DECAY / samples, 3.0)
+    return replace(preset, batch_size=64, fine_tune_epochs=epochs, decoupled_decay=decay)

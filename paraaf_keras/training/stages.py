@@ -25,7 +25,6 @@ Callbacks = Sequence[keras.callbacks.Callback]
 Histories = dict[str, dict[str, list[float]]]  # fit -> "loss", "error", "val_loss", "val_error" -> a value an epoch
 
 PRETRAINING_SAMPLES = 60_000  # a starting point needs no more
-DECOUPLED_DECAY = 0.02
 BATCH = 16_384
 
 
@@ -172,7 +171,7 @@ class _Fit:
         )
         loss, error = (detail_loss, detail_error) if self.detailed else (squared_distance, squared_distance)
         network.compile(
-            keras.optimizers.Adam(rate, beta_2=0.99, weight_decay=DECOUPLED_DECAY if preset.plus else None),
+            keras.optimizers.Adam(rate, beta_2=0.99, weight_decay=preset.decoupled_decay or None),
             loss,
             metrics=[keras.metrics.MeanMetricWrapper(error, name="error")],
         )
