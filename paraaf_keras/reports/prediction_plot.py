@@ -65,9 +65,8 @@ def _draw_bars(axes: Axes, prediction: Prediction, limit: float, true: Floats | 
     if true is not None:
         axes.plot(numbers[true > 0], true[true > 0], "x", color="#1565c0", markersize=8, label="true loss")
     for rank, finding in enumerate(prediction.findings):
-        axes.plot(
-            finding.elements, [finding.stiffness_loss] * len(finding.elements), "o", color="#1f2933", markersize=4
-        )
+        sizes, label = [finding.stiffness_loss] * len(finding.elements), None if rank else "a finding's loss"
+        axes.plot(finding.elements, sizes, "o", color="#1f2933", markersize=4, label=label)
         where = textwrap.shorten(listed(finding.elements, "or"), 40, placeholder=" ...")
         text = (
             f"element {where}: {finding.stiffness_loss:.0%} "
