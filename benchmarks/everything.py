@@ -88,7 +88,11 @@ def jobs():
             lambda file=file: paraaf.evaluate("model.onnx", paraaf.load_dataset(file)),
         )
     for count in (1, 100_000):
-        yield f"{count:,} cases", f"predict model.onnx {count}.csv --json", lambda n=count: predict(f"{n}.csv")
+        yield (
+            f"{count:,} case{'s' * (count > 1)}",
+            f"predict model.onnx {count}.csv --json",
+            lambda n=count: predict(f"{n}.csv"),
+        )
     yield "1 case", "predict model.onnx 1.csv --plot out.png", lambda: plot("1.csv")
     for minutes in (10, 100):
         size, file = f"{minutes} minutes of CSV", f"{minutes}min.csv"
@@ -98,7 +102,7 @@ def jobs():
         words = f"learn {' '.join(map(str, healthy(count)))} --out out.onnx"
         yield f"{count} records", words, lambda n=count: paraaf.learn(map(paraaf.read_record, healthy(n)), "out.onnx")
     for count in (1, 100):
-        size, site = f"{count} records", paraaf.load_site(f"python{count}.toml")
+        size, site = f"{count} record{'s' * (count > 1)}", paraaf.load_site(f"python{count}.toml")
         yield size, f"monitor site{count}.toml --once", lambda site=site: list(paraaf.monitor(site, once=True))
         yield (
             size,
@@ -120,6 +124,7 @@ def commands():
 def routes():
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
+    list(paraaf.monitor(paraaf.load_site("site100.toml"), once=True))
     record = paraaf.read_record("100min.csv")
     paraaf.write_record("100min.npz", replace(record, samples=record.samples.astype(np.float32)))
     server = subprocess.Popen([PARAAF, "serve", "site100.toml", "--port", str(port)], stderr=subprocess.DEVNULL)
@@ -145,10 +150,12 @@ def routes():
 
 
 if __name__ == "__main__":
-    onnx_file, _ = trained(arguments(__doc__).models.resolve() / "frame7-mixed-field", "frame7-mixed")
+    options = arguments(__doc__, ["commands", "routes"])
+    onnx_file, _ = trained(options.models.resolve() / "frame7-mixed-field", "frame7-mixed")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         prepare(onnx_file)
-        print_markdown(["command", "input", "time", "peak memory", "in Python"], commands())
-        print()
-        print_markdown(["route", "input", "time", "the server's peak so far"], routes())
+        if "commands" in options.parts:
+            print_markdown(["command", "input", "time", "peak memory", "in Python"], commands())
+        if "routes" in options.parts:
+            print_markdown(["route", "input", "time", "the server's peak so far"], routes())
