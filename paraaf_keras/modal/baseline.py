@@ -15,6 +15,7 @@ from paraaf_keras.modal.types import BadCase, Modes
 UNIFORM_LIMIT = 0.03  # a change of all stiffness that temperature may cause
 CASES_TO_LEARN_NOISE = 10
 ESTIMATION_MARGIN = 0.35  # over the root of the number of cases: levels that are too low by chance raise false alarms
+REVERSED_MISMATCH = 0.4  # of a sensor's entries with the model's negated ones, as a share of their size
 OUTLIER_RATIO = 8.0  # to the median deviation; such a mode was misidentified
 NOISE_FLOOR = 0.2  # of the assumed levels: a few hours of records understate a year's scatter
 
@@ -51,6 +52,7 @@ def make_baseline(cases: Sequence[Modes | BadCase], model: Modes) -> Baseline:
         frequencies, shapes = apply_change(centre, mean)
         signs = np.sign(np.vecdot(unit_shapes(shapes), shapes))[:, None]
         mean = Modes(frequencies, signs * unit_shapes(shapes), model.sensors, "baseline")
+    _refuse_reversed_sensors(mean, model)
     return Baseline(mean, changes - centre)
 
 
@@ -108,6 +110,16 @@ def _require_every_entry(changes: Floats, model: Modes) -> None:
     if never.any():
         sensor = model.sensors[(never.argmax() - count) % len(model.sensors)]
         raise InputError(f"the baseline lacks sensor {sensor}: measure it, or take it out of the structure file")
+
+
+def _refuse_reversed_sensors(mean: Modes, model: Modes) -> None:
+    """A sensor that points against the model's would show every change with the wrong sign, and misplace damage."""
+    mismatch, size = (np.linalg.norm(shapes, axis=0) for shapes in (mean.shapes + model.shapes, model.shapes))
+    if len(model.frequencies) >= 3 and (is_reversed := mismatch < REVERSED_MISMATCH * size).any():
+        raise InputError(
+            f"in the baseline, sensor {model.sensors[is_reversed.argmax()]} moves against the model in every mode: "
+            "correct its direction in the structure file, or the sign of its values"
+        )
 
 
 def _without_outliers(changes: Floats, model: Modes) -> Floats:

@@ -11,6 +11,7 @@ from paraaf_keras.modal.change import apply_change, modal_change, signed_like
 from paraaf_keras.modal.dataset import Dataset
 from paraaf_keras.modal.evidence import HEALTHY_DRAWS, Evidence, flexibility
 from paraaf_keras.modal.noise import Noise
+from paraaf_keras.modal.pairing import pair_batch
 from paraaf_keras.modal.types import BadCase, Modes
 from paraaf_keras.simulation.datasets import Campaign
 from paraaf_keras.simulation.scenarios import draw_losses
@@ -58,8 +59,8 @@ class Twin:
             simulator = Simulator.of(structure, levels)
             return cls(structure, simulator, simulator.reference, levels, scheduler=scheduler)
 
-        healthy = make_baseline(baseline, compute_modes(structure))
-        tuning = tune(structure, healthy.modes)
+        tuning = tune(structure, make_baseline(baseline, compute_modes(structure)).modes)
+        healthy = make_baseline(baseline, compute_modes(tuning.structure))  # tuning can change the order of the modes
         structure, levels = tuning.structure, named_noise(tuning.structure, noise)
         if noise == "field":
             levels = learn_noise(healthy, change_per_loss(structure, healthy.modes), levels)
@@ -93,7 +94,9 @@ class Twin:
         """Samples simulated on a model whose healthy modes are `intact`, as the same changes from the baseline."""
         if not self.baseline_cases:
             return data
-        change = modal_change(data.frequencies, data.mode_shapes, signed_like(intact, self.reference))
+        frequencies, shapes = pair_batch(intact.frequencies[None], intact.shapes[None], self.reference)
+        intact = signed_like(replace(intact, frequencies=frequencies[0], shapes=shapes[0]), self.reference)
+        change = modal_change(data.frequencies, data.mode_shapes, intact)
         frequencies, shapes = apply_change(change, self.reference)
         return replace(data, frequencies=frequencies, mode_shapes=shapes)
 

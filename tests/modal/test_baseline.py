@@ -1,9 +1,10 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from paraaf_keras import BadCase, InputError, Modes, Twin, compute_modes
+from paraaf_keras import BadCase, InputError, Modes, Twin, compute_modes, load_structure
 from paraaf_keras.modal.baseline import make_baseline
 from paraaf_keras.structures.model import NoiseLevels
 
@@ -42,6 +43,13 @@ def test_a_misidentified_mode_does_not_move_the_mean(frame, healthy):
     assert make_baseline([wrong, *healthy], model).modes.frequencies == pytest.approx(model.frequencies, rel=0.001)
 
 
+def test_the_reference_follows_modes_that_tuning_reorders():
+    spans = load_structure(Path(__file__).parents[1] / "files" / "close-modes.toml")
+    drawn, real = (spans.rescaled(np.repeat(scales, 4)) for scales in ([0.85, 1.15], [1.15, 0.85]))
+    twin = Twin.of(drawn, baseline=[compute_modes(real)])
+    assert twin.reference.shapes == pytest.approx(twin.simulator.reference.shapes, abs=0.02)
+
+
 def test_a_baseline_must_cover_the_model(frame, healthy):
     case, model = healthy[0], compute_modes(frame)
     for cases, message in (
@@ -49,6 +57,7 @@ def test_a_baseline_must_cover_the_model(frame, healthy):
         ([BadCase("7", "line 3: junk")], "junk"),
         ([Modes(case.frequencies[:6], case.shapes[:6], case.sensors)], "mode 7"),
         ([Modes(case.frequencies, case.shapes[:, 1:], case.sensors[1:])], "sensor L1"),
+        ([replace(case, shapes=case.shapes * np.where(np.arange(14) == 9, -1, 1))], "sensor V3 moves against"),
     ):
         with pytest.raises(InputError, match=message):
             make_baseline(cases, model)
