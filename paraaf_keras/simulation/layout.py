@@ -43,18 +43,19 @@ def visibility(structure: Structure, noise: str = "field") -> list[Visibility]:
 def suggest_sensors(structure: Structure, count: int) -> Structure:
     """The structure with `count` translational sensors, placed to leave the least total variance in the losses.
 
-    Sensors are added one at a time, then each in turn is moved to the best free place. All places have the same noise,
-    so none is chosen merely because it moves little.
+    The first goes where every mode moves well, so that all can be identified. The others are added one at a time, then
+    each in turn is moved to the best free place. All places have the same noise, so none gains by moving little.
     """
     everywhere = structure.with_candidate_sensors()
     places = len(everywhere.sensors)
     if not 1 <= count <= places:
         raise InputError(f"{structure.name} has {places} places for a sensor: ask for 1 to {places}, not {count}")
     design = _Design(everywhere, named_noise(everywhere, "field").at_least(1e-6))
-    chosen: list[int] = []
-    for step in range(count * (1 + EXCHANGE_ROUNDS)):
-        if step >= count:
-            design.update(chosen.pop(0), sign=-1)
+    chosen = [int(np.log(np.abs(compute_modes(everywhere).shapes) + 1e-6).sum(axis=0).argmax())]
+    design.update(chosen[0], sign=1)
+    for _ in range((count - 1) * (1 + EXCHANGE_ROUNDS)):
+        if len(chosen) == count:
+            design.update(chosen.pop(1), sign=-1)
         gains = design.gains()
         gains[chosen] = -np.inf
         chosen.append(int(gains.argmax()))

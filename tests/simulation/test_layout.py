@@ -3,6 +3,7 @@ import pytest
 
 from paraaf_keras import InputError, Twin, load_structure, suggest_sensors, visibility
 from paraaf_keras.modal.change import modal_change
+from paraaf_keras.structures.exact import solve_exact
 
 
 def test_horizontal_sensors_cannot_tell_left_from_right_and_mixed_ones_can(frame):
@@ -25,6 +26,12 @@ def test_a_suggested_layout_sees_more_elements(frame):
     seen = [sum(row.detectable_loss < 0.3 for row in visibility(layout)) for layout in (suggested, frame)]
     assert len(set(suggested.sensors)) == 14
     assert seen[0] > seen[1]
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_even_a_few_suggested_sensors_see_every_mode_move(frame, count):
+    few, usual = (np.abs(solve_exact(layout)[1]).max(axis=1) for layout in (suggest_sensors(frame, count), frame))
+    assert (few > 0.1 * usual).all()
 
 
 def test_more_sensors_than_places_are_refused(shear4):
