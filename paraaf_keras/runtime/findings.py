@@ -30,7 +30,7 @@ def find_damages(estimate: Estimate, evidence: Evidence) -> tuple[Finding, ...]:
         group = _group(waiting, chances, estimate, evidence)
         findings += _describe(group, chances, estimate, evidence.max_loss)
         waiting = [element for element in waiting if element not in group]
-    findings.sort(key=lambda finding: (-round(finding.probability, 2), -finding.stiffness_loss))
+    findings.sort(key=lambda finding: (-finding.probability, -finding.stiffness_loss))
     return (findings[0], *(finding for finding in findings[1:] if finding.probability >= LISTED_PROBABILITY))
 
 
