@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from paraaf_keras.runtime.detection import Detection
 
@@ -30,7 +30,8 @@ def draw_control_chart(axes: Axes, detections: Sequence[Detection]) -> None:
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter("{x:g}")
         low, high = axes.get_ylim()
-        axes.yaxis.set_minor_formatter("{x:g}" if high < 8 * low else NullFormatter())
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+        axes.yaxis.set_minor_formatter(NullFormatter())
 
     ticks = [int(at) for at in MaxNLocator(8, integer=True).tick_values(0, len(places)) if 0 <= at < len(places)]
     labels = [detections[at].record[-MAX_LABEL:] for at in ticks]
