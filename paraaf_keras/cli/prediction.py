@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from paraaf_keras.runtime.results import Prediction
 
 PLOTTED_CASES = 6
-URGENCY = ("damaged", "cannot_tell", "no_damage_found")
 
 
 @click.command()
@@ -26,6 +25,7 @@ def predict(model: Path, modes: Path, baseline: Path | None, plot: Path | None, 
     """Say of each case in a modes file whether it is damaged, where, how much and how sure."""
     from paraaf_keras.modal.files import read_modes
     from paraaf_keras.runtime.predictor import Predictor
+    from paraaf_keras.runtime.results import WORST_FIRST
 
     predictor = Predictor(model, read_modes(baseline) if baseline else None)
     urgent: list[Prediction] = []
@@ -39,7 +39,7 @@ def predict(model: Path, modes: Path, baseline: Path | None, plot: Path | None, 
             failed = True
             say(f"Error: {modes}, case {prediction.case}: {prediction.error.removeprefix(f'{modes}, ')}")
         elif plot:
-            urgent = sorted([*urgent, prediction], key=lambda case: URGENCY.index(case.verdict))[:PLOTTED_CASES]
+            urgent = sorted([*urgent, prediction], key=lambda case: WORST_FIRST.index(case.verdict))[:PLOTTED_CASES]
     if plot and urgent:
         from paraaf_keras.reports.prediction_plot import plot_predictions
 

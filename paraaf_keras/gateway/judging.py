@@ -13,13 +13,12 @@ from paraaf_keras.gateway.models import Models
 from paraaf_keras.gateway.site import Site
 from paraaf_keras.modal.types import Modes
 from paraaf_keras.runtime.detection import Detection
-from paraaf_keras.runtime.results import Prediction, Verdict
+from paraaf_keras.runtime.results import WORST_FIRST, Prediction
 from paraaf_keras.signals.checks import check_sensors
 from paraaf_keras.signals.files import read_record
 from paraaf_keras.signals.identification import identify
 from paraaf_keras.signals.record import Record
 
-WORST_FIRST: tuple[Verdict, ...] = ("damaged", "cannot_tell", "no_damage_found")
 LEAST_STORED_PROBABILITY = 0.01  # the other elements would fill most of the store and say nothing
 
 log = logging.getLogger(__name__)

@@ -1,6 +1,7 @@
 """What a measurement lacks, and whether that is too much."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Gaps:
         sensors = tuple(reference.sensors[column] for column in np.flatnonzero(shapes[~modes].any(axis=0)))
         return cls(reference, entries, tuple((np.flatnonzero(modes) + 1).tolist()), sensors)
 
-    @property
+    @cached_property
     def too_many(self) -> bool:
         modes, sensors = self.reference.shapes.shape
         blind = self.entries[modes:].reshape(modes, sensors).mean(axis=0) > 0.5

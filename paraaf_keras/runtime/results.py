@@ -9,6 +9,7 @@ from paraaf_keras.arrays import Floats
 from paraaf_keras.modal.types import Fault
 
 Verdict = Literal["no_damage_found", "damaged", "cannot_tell"]
+WORST_FIRST: tuple[Verdict, ...] = ("damaged", "cannot_tell", "no_damage_found")
 
 
 def _nothing() -> Floats:

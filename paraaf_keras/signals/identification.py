@@ -43,11 +43,14 @@ class Identification:
     modes: Modes
     frequency_sd: Floats
     damping_sd: Floats
-    shape_sd: Floats
     faults: tuple[Fault, ...]
     hum: tuple[float, ...]  # Hz: steady tones, which are not among the modes
     poles: tuple[Pole, ...]
     gaps: float = 0.0  # seconds that the sound channels lack
+
+    @property
+    def shape_sd(self) -> Floats:
+        return np.asarray(self.modes.shape_sd)
 
     @property
     def reason(self) -> str:
@@ -97,8 +100,8 @@ def identify(record: Record) -> Identification:
         columns = _sound_columns(record, faults)
         if not columns:
             nothing = np.empty(0)
-            modes = Modes(nothing, sensors=record.channels, case=record.name, damping=nothing)
-            return Identification(record.name, modes, nothing, nothing, nothing, faults, (), ())
+            modes = Modes(nothing, sensors=record.channels, case=record.name, damping=nothing, shape_sd=nothing)
+            return Identification(record.name, modes, nothing, nothing, faults, (), ())
         spectrum = transform(record, columns)
         found, hum, poles = _search(spectrum)
         shape_sd = np.array([shape_spread(spectrum, mode) for mode in found])
@@ -113,7 +116,7 @@ def identify(record: Record) -> Identification:
     spreads = np.array([mode.spread for mode in found])
     tones = tuple(tone.root.imag for tone in hum)
     gaps = record.duration - spectrum.duration
-    return Identification(record.name, modes, spreads, spreads / frequencies, shape_sd, faults, tones, poles, gaps)
+    return Identification(record.name, modes, spreads, spreads / frequencies, faults, tones, poles, gaps)
 
 
 def write_identifications(path: str | Path, results: Sequence[Identification]) -> None:
