@@ -23,9 +23,9 @@ from paraaf_keras.modal.types import Modes
 from paraaf_keras.signals.files import read_record
 from paraaf_keras.signals.identification import identify
 from paraaf_keras.simulation.ambient import simulate_record
-from paraaf_keras.structures.exact import available_modes, solve_exact
 from paraaf_keras.structures.loading import build_structure, load_structure
 from paraaf_keras.structures.model import Structure
+from paraaf_keras.structures.solvers.exact import available_modes, solve_exact
 
 WEIMAR = np.array([1.228, 1.436, 2.100, 4.018, 4.770, 6.682, 7.616, 9.665, 12.166, 12.598, 13.855])
 DAMPING = 0.01

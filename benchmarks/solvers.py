@@ -18,9 +18,9 @@ from threadpoolctl import threadpool_limits
 
 from paraaf_keras.simulation.scenarios import draw_losses
 from paraaf_keras.simulation.simulator import Simulator, named_noise
-from paraaf_keras.structures.checking import worst_error
 from paraaf_keras.structures.loading import load_structure
 from paraaf_keras.structures.solvers import exact_solver
+from paraaf_keras.structures.solvers.checking import worst_error
 
 TALL_SAMPLES = 2000
 

@@ -1,5 +1,6 @@
 """One set of measured or computed modes, and what can go wrong with it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,6 +16,7 @@ class Modes:
     `frequencies` is (modes,) in Hz. `shapes` is (modes, sensors) at any sign and scale, with NaN where a sensor gave
     nothing; complex shapes are turned to their nearest real ones. `damping` is (modes,), as a fraction of critical.
     `shape_sd` is (modes,): the standard deviation of one entry of a shape of unit length, if identification gave it.
+    `temperatures` holds each thermometer's mean over the record, in °C; one that gave nothing is left out.
     """
 
     frequencies: Floats
@@ -23,6 +25,7 @@ class Modes:
     case: str = "1"
     damping: Floats | None = None
     shape_sd: Floats | None = None
+    temperatures: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         frequencies = np.asarray(self.frequencies, dtype=float)

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure, SubFigure
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.reports.figures import plain
-from paraaf_keras.structures.exact import eigenpairs, hertz
 from paraaf_keras.structures.geometry import Geometry
 from paraaf_keras.structures.model import Structure
 from paraaf_keras.structures.modes import scale_after
+from paraaf_keras.structures.solvers.exact import eigenpairs, hertz
 
 INK, FAINT, SENSOR, DAMAGE = "#1f3a5f", "#c3ccd5", "#0b8a6f", "#e8590c"
 SENSOR_MARKERS = {"x": ">", "y": "^", "rz": "o"}

@@ -25,6 +25,10 @@ class Finding:
     stiffness_loss: float
     low: float
     high: float
+    kind: Literal["loss", "support", "mass"] = "loss"  # the last two have no elements
+    extent: Literal["one_of", "all"] = "one_of"  # in one of the elements, or spread over them
+    at: tuple[float, ...] | None = None  # the coordinates of its centre
+    place: str = ""  # words that an inspector can find with a tape
 
 
 @dataclass(frozen=True, eq=False)

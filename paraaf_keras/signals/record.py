@@ -2,7 +2,9 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
 
 import numpy as np
 
@@ -24,6 +26,9 @@ class Record:
     rate: float
     channels: tuple[str, ...]
     name: str = "record"
+    start: datetime | None = None  # of the first sample; without a time zone if the file names none
+    temperatures: Mapping[str, float] = field(default_factory=dict)  # each thermometer's mean, in °C
+    left_out: Mapping[str, str] = field(default_factory=dict)  # the file's other columns, and why each is no channel
 
     def __post_init__(self) -> None:
         samples = np.asarray(self.samples)

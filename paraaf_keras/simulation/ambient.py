@@ -10,8 +10,8 @@ from scipy import fft
 from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
 from paraaf_keras.signals.record import Record
-from paraaf_keras.structures.exact import available_modes, solve_exact
 from paraaf_keras.structures.model import Structure
+from paraaf_keras.structures.solvers.exact import available_modes, solve_exact
 
 USUAL_RMS = 0.01  # m/s² over the intact structure's sensors, at an excitation of 1
 MAX_VALUES = 2_000_000_000  # samples times channels

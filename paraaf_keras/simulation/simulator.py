@@ -11,11 +11,11 @@ from paraaf_keras.modal.noise import NOISE_NAMES, Noise
 from paraaf_keras.modal.pairing import pair_batch
 from paraaf_keras.modal.types import Modes
 from paraaf_keras.simulation.scenarios import draw_losses
-from paraaf_keras.structures.exact import available_modes, solve_exact
 from paraaf_keras.structures.model import Structure
 from paraaf_keras.structures.modes import compute_modes
 from paraaf_keras.structures.sensitivity import sensitivities
 from paraaf_keras.structures.solvers import Solver, make_solver
+from paraaf_keras.structures.solvers.exact import available_modes, solve_exact
 
 STIFFNESS_SCATTER = 0.01
 SPARE_MODES = 2  # solved beyond the last, if damage could bring them below it

@@ -9,14 +9,14 @@ from typing import Any
 from pydantic import ValidationError
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.structures.frame_file import FrameFile
-from paraaf_keras.structures.frames import build_frame
-from paraaf_keras.structures.matrices import MatricesFile, build_matrices
-from paraaf_keras.structures.matrix_files import MatrixFiles
+from paraaf_keras.structures.builders.frame_file import FrameFile
+from paraaf_keras.structures.builders.frames import build_frame
+from paraaf_keras.structures.builders.matrices import MatricesFile, build_matrices
+from paraaf_keras.structures.builders.matrix_files import MatrixFiles
+from paraaf_keras.structures.builders.schema import FORMAT_VERSION, StructureFile, describe
+from paraaf_keras.structures.builders.shear import ShearFile, build_shear
+from paraaf_keras.structures.builders.stability import check_stable
 from paraaf_keras.structures.model import NoiseLevels, Structure
-from paraaf_keras.structures.schema import FORMAT_VERSION, StructureFile, describe
-from paraaf_keras.structures.shear import ShearFile, build_shear
-from paraaf_keras.structures.stability import check_stable
 from paraaf_keras.structures.starters import TEMPLATES
 
 BUILT_IN = ("frame7", "frame7-mixed")

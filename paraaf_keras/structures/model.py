@@ -1,7 +1,7 @@
 """A structure as matrices, whatever kind of file it came from."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,18 @@ class Placement:
     direction: str = "x"
 
 
+@dataclass(frozen=True)
+class Restraint:
+    """One direction of one support."""
+
+    support: str  # its place in words, the same for all directions of one support
+    direction: str  # x, y, z, rx, ry or rz
+    dof: int
+    stiffness: float  # of its spring, which is part of K_fixed; 0 if the support leaves this direction free
+    rigid: bool = False  # the structure file holds it, and a very stiff spring stands in
+    at: Point | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Structure:
     """Mass, stiffness and sensors, in consistent units.
@@ -58,7 +70,11 @@ class Structure:
     max_elements: int = 1
     noise: NoiseLevels = NoiseLevels()
     drawing: Geometry | None = None  # without the sensors, which `geometry` adds
-    drawn_motion: sparse.csr_array | None = None  # (lines x 2 ends x 2 axes, dofs): the elements, then the outline
+    drawn_motion: sparse.csr_array | None = None  # (lines x 2 ends x axes, dofs): the elements, then the outline
+    element_masses: Floats | None = None  # (elements,), where known
+    members: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # elements (from 0) in order along each
+    zones: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # elements (from 0) that can fail together
+    restraints: tuple[Restraint, ...] = ()  # rigid ones have a degree of freedom only in `released()`
 
     def __repr__(self) -> str:
         counts = f"{len(self.element_names)} elements, {self.dofs} degrees of freedom, {len(self.sensors)} sensors"

@@ -8,8 +8,8 @@ from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
 from paraaf_keras.modal.change import unit_shapes
 from paraaf_keras.modal.types import Modes
-from paraaf_keras.structures.exact import solve_exact
 from paraaf_keras.structures.model import Structure
+from paraaf_keras.structures.solvers.exact import solve_exact
 
 
 def compute_modes(structure: Structure, loss: Mapping[int, float] | None = None) -> Modes:

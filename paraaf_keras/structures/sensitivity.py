@@ -6,8 +6,8 @@ from scipy.sparse.linalg import splu
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.modal.change import unit_shapes
-from paraaf_keras.structures.exact import eigenpairs
 from paraaf_keras.structures.model import Structure
+from paraaf_keras.structures.solvers.exact import eigenpairs
 
 BLUR = 1e-4  # modes whose eigenvalues are nearer than this count as one, which keeps their derivatives finite
 SENSORS_AT_ONCE = 128

@@ -8,10 +8,10 @@ from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
 from paraaf_keras.modal.pairing import assign, mac, pair, pairing_costs, shapes_at
 from paraaf_keras.modal.types import Modes
-from paraaf_keras.structures.exact import available_modes
 from paraaf_keras.structures.model import Structure
 from paraaf_keras.structures.modes import compute_modes
 from paraaf_keras.structures.sensitivity import sensitivities
+from paraaf_keras.structures.solvers.exact import available_modes
 
 SPARE_MODES = 2  # the real structure may have its modes in another order
 FREQUENCY_MISFIT = 0.003  # what a tuned model may be expected to keep, unless the [noise] table says more

@@ -3,7 +3,7 @@ import pytest
 
 from paraaf_keras import InputError, Twin, load_structure, suggest_sensors, visibility
 from paraaf_keras.modal.change import modal_change
-from paraaf_keras.structures.exact import solve_exact
+from paraaf_keras.structures.solvers.exact import solve_exact
 
 
 def test_horizontal_sensors_cannot_tell_left_from_right_and_mixed_ones_can(frame):

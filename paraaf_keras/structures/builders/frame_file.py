@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from paraaf_keras.structures.schema import (
+from paraaf_keras.structures.builders.schema import (
     MAX_ELEMENTS,
     MAX_SENSORS,
     Name,

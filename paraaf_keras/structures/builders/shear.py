@@ -8,9 +8,9 @@ from pydantic import Field
 from scipy import sparse
 
 from paraaf_keras.errors import InputError
+from paraaf_keras.structures.builders.schema import MAX_ELEMENTS, MAX_SENSORS, Name, Positive, StructureFile, Table
 from paraaf_keras.structures.geometry import Geometry
 from paraaf_keras.structures.model import Placement, Structure, sparse_rows
-from paraaf_keras.structures.schema import MAX_ELEMENTS, MAX_SENSORS, Name, Positive, StructureFile, Table
 
 
 class Storey(Table):

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from paraaf_keras.arrays import Floats, Integers
 from paraaf_keras.errors import InputError
-from paraaf_keras.structures.frame_file import Member
+from paraaf_keras.structures.builders.frame_file import Member
 from paraaf_keras.structures.geometry import Point
 
 # As fractions of the shortest element.

@@ -13,8 +13,8 @@ import numpy as np
 from scipy import linalg
 
 from paraaf_keras.arrays import Floats
-from paraaf_keras.structures.exact import hertz, rigid_shift
 from paraaf_keras.structures.model import Structure
+from paraaf_keras.structures.solvers.exact import hertz, rigid_shift
 
 # From vectors y (batch, size, block) to F y, and to what the sensors read of inv(K) P y, (batch, sensors, block).
 Product = Callable[[Floats], Floats]

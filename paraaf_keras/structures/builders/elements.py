@@ -3,7 +3,7 @@
 import numpy as np
 
 from paraaf_keras.arrays import Floats
-from paraaf_keras.structures.frame_file import Section
+from paraaf_keras.structures.builders.frame_file import Section
 
 ALONG, ACROSS, BENDING = np.ix_([0, 3], [0, 3]), np.ix_([1, 4], [1, 4]), np.ix_([1, 2, 4, 5], [1, 2, 4, 5])
 LINEAR_MASS = np.array([[2, 1], [1, 2]]) / 6

@@ -9,12 +9,12 @@ from scipy import linalg
 from threadpoolctl import threadpool_limits
 
 from paraaf_keras.arrays import Floats
-from paraaf_keras.structures.bases import snapshot_basis
-from paraaf_keras.structures.checking import hard_scenarios, worst_error
-from paraaf_keras.structures.condensed import Condensation, CondensedSolver, ForceMethod, ReducedBasis
-from paraaf_keras.structures.exact import available_modes, eigenpairs, rigid_shift, solve_exact
 from paraaf_keras.structures.model import Structure
-from paraaf_keras.structures.subspace import SubspaceSolver
+from paraaf_keras.structures.solvers.bases import snapshot_basis
+from paraaf_keras.structures.solvers.checking import hard_scenarios, worst_error
+from paraaf_keras.structures.solvers.condensed import Condensation, CondensedSolver, ForceMethod, ReducedBasis
+from paraaf_keras.structures.solvers.exact import available_modes, eigenpairs, rigid_shift, solve_exact
+from paraaf_keras.structures.solvers.subspace import SubspaceSolver
 
 __all__ = ["Solver", "make_solver", "solve_exact"]
 

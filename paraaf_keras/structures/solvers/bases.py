@@ -4,9 +4,9 @@ import numpy as np
 from scipy import linalg, sparse
 
 from paraaf_keras.arrays import Floats
-from paraaf_keras.structures.checking import hard_scenarios
-from paraaf_keras.structures.exact import eigenpairs
 from paraaf_keras.structures.model import Structure
+from paraaf_keras.structures.solvers.checking import hard_scenarios
+from paraaf_keras.structures.solvers.exact import eigenpairs
 
 MAX_BASIS = 240
 SNAPSHOTS = 1_000  # damaged modes that a basis is distilled from

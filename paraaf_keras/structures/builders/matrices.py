@@ -7,9 +7,9 @@ from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 from scipy import sparse
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.structures.matrix_files import MatrixFiles, typed_matrix
+from paraaf_keras.structures.builders.matrix_files import MatrixFiles, typed_matrix
+from paraaf_keras.structures.builders.schema import MAX_ELEMENTS, MAX_SENSORS, Name, StructureFile, Table
 from paraaf_keras.structures.model import Placement, Structure
-from paraaf_keras.structures.schema import MAX_ELEMENTS, MAX_SENSORS, Name, StructureFile, Table
 
 ROUNDING = 1e-5  # relative differences that a matrix printed to six digits can have
 

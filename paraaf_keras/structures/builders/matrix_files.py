@@ -9,7 +9,7 @@ import numpy as np
 from scipy import io, sparse
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.structures.schema import suggestion
+from paraaf_keras.structures.builders.schema import suggestion
 
 MAX_DOFS = 50_000
 MAX_ENTRIES = 100_000_000  # stored in one file

@@ -7,10 +7,10 @@ from scipy import sparse
 
 from paraaf_keras.arrays import Integers
 from paraaf_keras.errors import InputError
-from paraaf_keras.structures.elements import element_matrices
-from paraaf_keras.structures.frame_file import AXES, FrameFile
+from paraaf_keras.structures.builders.elements import element_matrices
+from paraaf_keras.structures.builders.frame_file import AXES, FrameFile
+from paraaf_keras.structures.builders.mesh import Mesh, build_mesh, written
 from paraaf_keras.structures.geometry import Geometry
-from paraaf_keras.structures.mesh import Mesh, build_mesh, written
 from paraaf_keras.structures.model import Placement, Structure, sparse_rows
 
 

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.structures.exact import available_modes, definite_stiffness, eigenpairs, factorise
 from paraaf_keras.structures.model import Structure
+from paraaf_keras.structures.solvers.exact import available_modes, definite_stiffness, eigenpairs, factorise
 
 SINGULAR = 1e-14  # an eigenvalue of the stiffness, scaled to a unit diagonal, that rounding alone could give
 RIGID = 1e-5  # a rigid mode's eigenvalue is below this share of the first elastic one's

@@ -1,0 +1,1 @@
+"""From each kind of structure file to a `Structure`."""
