@@ -4,13 +4,13 @@ import numpy as np
 
 from paraaf_keras.arrays import Flags, Floats
 from paraaf_keras.modal.types import Fault
+from paraaf_keras.signals.glitches import find_glitches
 from paraaf_keras.signals.record import Record
 
 OWN_GAPS = 0.0005  # share of the samples that one channel may lack
 SHARED_GAPS = 0.25  # share that all may lack at once: the logger's fault, and it distorts no shape
 STUCK_RUN = 32  # equal samples in a row
 CLIPPED_COUNT = 8  # samples at the very end of the range
-SPIKE_HEIGHT = 7.0  # robust standard deviations
 SEGMENT, SEGMENTS = 256, 256  # of the coarse spectra that tell a signal from electronic noise
 
 
@@ -84,26 +84,11 @@ def _is_stuck(values: Floats, samples: Floats) -> bool:
 
 
 def _is_spiking(values: Floats, samples: Floats) -> bool:
-    """Lone samples tower over their surroundings, and no channel rings after them as it would after a blow."""
-    some = values[:: len(values) // 2000 + 1]
-    some = some[np.isfinite(some)]
-    if not len(some):
+    spikes = find_glitches(values, samples)
+    if not len(spikes):
         return False
-    centre = np.median(some)
-    size = np.abs(values - centre)
-    size[~np.isfinite(size)] = 0
-    tall = np.flatnonzero(size > SPIKE_HEIGHT * 1.48 * np.median(np.abs(some - centre)))
-    if not len(tall):
-        return False
-    tall = tall[:: len(tall) // 50_000 + 1]
-    reach = np.arange(3, 35)
-    surroundings = np.quantile(size.take(tall[:, None] + np.r_[-reach, reach], mode="wrap"), 0.95, axis=1)
-    lone = tall[size[tall] > 4 * np.maximum(surroundings, size[size > 0].min())][:1000]
-    before, after = (samples[(lone[:, None] + side * reach) % len(samples)].std(axis=1) for side in (-1, 1))
-    blows = (after > 3 * before).any(axis=1)
-    spikes = size[lone[~blows]].astype(float)
-    weighty = np.sum(spikes**2) > 0.05 * np.sum(np.square(size, dtype=float))
-    return bool(len(spikes) > blows.sum() and (weighty or len(spikes) >= 3))
+    size = np.nan_to_num(values.astype(float) - np.nanmedian(values), posinf=0, neginf=0)
+    return bool(len(spikes) >= 3 or np.sum(size[spikes] ** 2) > 0.05 * np.sum(size**2))
 
 
 def _duplicated(samples: Floats) -> Flags:

@@ -18,6 +18,7 @@ from paraaf_keras.signals.peaks import at_usual_amplitude, is_hum, is_sideband, 
 from paraaf_keras.signals.record import Record
 from paraaf_keras.signals.spectra import Spectrum, transform
 from paraaf_keras.signals.subspace import find_poles
+from paraaf_keras.signals.transients import Transient, find_transient
 
 FEWEST_SAMPLES = 256
 MAX_CHANNELS = 256
@@ -47,6 +48,7 @@ class Identification:
     hum: tuple[float, ...]  # Hz: steady tones, which are not among the modes
     poles: tuple[Pole, ...]
     gaps: float = 0.0  # seconds that the sound channels lack
+    transient: Transient | None = None  # an earthquake or a knock that dominates the record
 
     @property
     def shape_sd(self) -> Floats:
@@ -67,6 +69,10 @@ class Identification:
             parts.append(f"{self.gaps:.3g} s of gaps were passed over")
         if self.hum:
             parts.append(f"hum at {', '.join(f'{frequency:.4g}' for frequency in self.hum)} Hz was left out")
+        if event := self.transient:
+            parts.append(
+                f"a transient at {event.start:.4g} s dominates, with a peak of {event.peak:.3g} at {event.channel}"
+            )
         return "; ".join(parts)
 
     @property
@@ -88,6 +94,8 @@ class Identification:
             "modes": modes,
             "faults": faults,
             "hum_hz": list(self.hum),
+            "transient": self.transient and vars(self.transient),
+            "temperatures": dict(self.modes.temperatures),
             "reason": self.reason,
         }
 
@@ -97,11 +105,12 @@ def identify(record: Record) -> Identification:
     _validate(record)
     with threadpool_limits(1, "blas"):  # the matrices are small: threads only get in each other's way
         faults = check_sensors(record)
+        transient = find_transient(record)
         columns = _sound_columns(record, faults)
         if not columns:
             nothing = np.empty(0)
-            modes = Modes(nothing, sensors=record.channels, case=record.name, damping=nothing, shape_sd=nothing)
-            return Identification(record.name, modes, nothing, nothing, faults, (), ())
+            modes = Modes(nothing, nothing, record.channels, record.name, nothing, nothing, record.temperatures)
+            return Identification(record.name, modes, nothing, nothing, faults, (), (), transient=transient)
         spectrum = transform(record, columns)
         found, hum, poles = _search(spectrum)
         shape_sd = np.array([shape_spread(spectrum, mode) for mode in found])
@@ -111,12 +120,18 @@ def identify(record: Record) -> Identification:
         shape = nearest_real(mode.shape) * spectrum.scales
         row[columns] = shape / np.linalg.norm(shape) * np.sign(shape[np.abs(shape).argmax()])
     modes = Modes(
-        frequencies, shapes, record.channels, record.name, np.array([mode.damping for mode in found]), shape_sd
+        frequencies,
+        shapes,
+        record.channels,
+        record.name,
+        np.array([mode.damping for mode in found]),
+        shape_sd,
+        record.temperatures,
     )
     spreads = np.array([mode.spread for mode in found])
     tones = tuple(tone.root.imag for tone in hum)
     gaps = record.duration - spectrum.duration
-    return Identification(record.name, modes, spreads, spreads / frequencies, faults, tones, poles, gaps)
+    return Identification(record.name, modes, spreads, spreads / frequencies, faults, tones, poles, gaps, transient)
 
 
 def write_identifications(path: str | Path, results: Sequence[Identification]) -> None:

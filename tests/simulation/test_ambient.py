@@ -5,7 +5,7 @@ import pytest
 from scipy import signal
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.simulation.ambient import USUAL_RMS, simulate_record
+from paraaf_keras.simulation.ambient import USUAL_RMS, Earthquake, simulate_record
 from paraaf_keras.structures.loading import build_structure
 
 
@@ -75,3 +75,15 @@ def test_the_seed_decides_the_record():
 def test_bad_arguments_are_refused(bad):
     with pytest.raises(InputError):
         simulate_record(building(1), **bad)
+
+
+def test_an_earthquake_moves_an_oscillator_as_its_equation_says():
+    quake, omega = Earthquake(0.3, start=5, duration=10), 10 * np.pi
+    options = {"duration": 40, "rate": 400, "excitation": 0, "noise": 0, "damping": 0.05, "earthquake": quake}
+    ground = simulate_record(building(1), stiffness_law=lambda _: 1e6, **options).samples[:, 0]  # as good as rigid
+    transmission = [0.1 * omega, omega**2], [1, 0.1 * omega, omega**2]
+    expected = signal.lsim(transmission, ground, np.arange(len(ground)) / 400)[1]
+    assert np.abs(ground).max() == pytest.approx(0.3, rel=0.01)
+    np.testing.assert_allclose(
+        simulate_record(building(1), **options).samples[:, 0], expected, atol=0.02 * expected.max()
+    )
