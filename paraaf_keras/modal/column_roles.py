@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.tables.header import Header
-from paraaf_keras.tables.units import Unit, split_suffix, split_unit
+from paraaf_keras.formats.tables.header import Header
+from paraaf_keras.formats.units import Unit, split_suffix, split_unit
 
 # Each pattern is matched against a heading in lower case, without its unit, spaces and punctuation.
 CASE = "case(id|name|no|nr|number|label)?"

@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from paraaf_keras.errors import InputError
+from paraaf_keras.formats.guards import check_file
+from paraaf_keras.formats.tables.header import Header
+from paraaf_keras.formats.tables.spreadsheets import SPREADSHEETS
+from paraaf_keras.formats.tables.writing import number_rows, text_cells
+from paraaf_keras.formats.uff import UNIVERSAL_FILES
 from paraaf_keras.modal.column_roles import find_roles
 from paraaf_keras.modal.table_files import read_table_modes
 from paraaf_keras.modal.types import BadCase, Modes
 from paraaf_keras.modal.uff_files import read_uff_modes
-from paraaf_keras.outputs import atomic_path
-from paraaf_keras.tables.guards import check_file
-from paraaf_keras.tables.header import Header
-from paraaf_keras.tables.spreadsheets import SPREADSHEETS
-from paraaf_keras.tables.uff import UNIVERSAL_FILES
-from paraaf_keras.tables.writing import number_rows, text_cells
+from paraaf_keras.outputs import MODES, atomic_path
 
 MAX_MODES_BYTES = 4_000_000_000
 
@@ -58,7 +58,7 @@ def write_modes(
         raise InputError(f"{path}: a sensor called {lost[0]!r} would be read as another kind of column; rename it")
 
     place = {name: column for column, name in enumerate(names[2:])}
-    with atomic_path(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+    with atomic_path(path, MODES) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         file.write(text_cells(names) + "\n")
         for case, label, columns in zip(cases, _distinct_labels(cases), extra, strict=True):
             numbers = np.full((len(case.frequencies) or 1, len(place)), np.nan)

@@ -8,11 +8,11 @@ import numpy as np
 
 from paraaf_keras.arrays import Flags, Floats
 from paraaf_keras.errors import InputError
+from paraaf_keras.formats.tables.blocks import Block
+from paraaf_keras.formats.tables.cells import to_complex, to_name
+from paraaf_keras.formats.tables.reading import Table, open_table
 from paraaf_keras.modal.column_roles import Roles, find_roles, is_frequency
 from paraaf_keras.modal.types import BadCase, Modes
-from paraaf_keras.tables.blocks import Block
-from paraaf_keras.tables.cells import to_complex, to_name
-from paraaf_keras.tables.reading import Table, open_table
 
 MAX_MODES_COLUMNS = 20_000
 TOTALS = ("total", "totals", "sum", "grand total")

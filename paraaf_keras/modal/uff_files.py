@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from paraaf_keras.errors import InputError
+from paraaf_keras.formats.uff import point_name, read_data_sets
 from paraaf_keras.modal.types import BadCase, Modes
-from paraaf_keras.tables.uff import point_name, read_data_sets
 
 
 def read_uff_modes(path: Path) -> list[Modes | BadCase]:

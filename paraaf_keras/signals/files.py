@@ -7,19 +7,19 @@ import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
-from paraaf_keras.outputs import atomic_path
-from paraaf_keras.signals.formats.arrays import FORMAT_VERSION, read_matlab, read_numpy
-from paraaf_keras.signals.formats.clock import simplest_rate, space_evenly
-from paraaf_keras.signals.formats.labview import read_lvm, read_tdms
-from paraaf_keras.signals.formats.miniseed import read_miniseed
-from paraaf_keras.signals.formats.recording import Recording
-from paraaf_keras.signals.formats.selection import select
-from paraaf_keras.signals.formats.text import read_text
-from paraaf_keras.signals.formats.uff import read_uff
-from paraaf_keras.signals.record import Record, as_floats, check_rate
-from paraaf_keras.tables.guards import check_file
-from paraaf_keras.tables.uff import UNIVERSAL_FILES
-from paraaf_keras.tables.writing import TEXT_SUFFIXES, number_rows, text_cells
+from paraaf_keras.formats.guards import check_file, check_rate
+from paraaf_keras.formats.records.arrays import FORMAT_VERSION, read_matlab, read_numpy
+from paraaf_keras.formats.records.clock import simplest_rate, space_evenly
+from paraaf_keras.formats.records.labview import read_lvm, read_tdms
+from paraaf_keras.formats.records.miniseed import read_miniseed
+from paraaf_keras.formats.records.recording import Recording
+from paraaf_keras.formats.records.selection import select
+from paraaf_keras.formats.records.table import read_text
+from paraaf_keras.formats.records.uff import read_uff
+from paraaf_keras.formats.tables.writing import TEXT_SUFFIXES, number_rows, text_cells
+from paraaf_keras.formats.uff import UNIVERSAL_FILES
+from paraaf_keras.outputs import RECORD, atomic_path
+from paraaf_keras.signals.record import Record, as_floats
 
 MAX_RECORD_BYTES = 32_000_000_000
 RATE_TOLERANCE = 0.01  # how far a given rate may lie from the file's own
@@ -95,7 +95,7 @@ def write_record(path: str | Path, record: Record) -> None:
     suffix = Path(path).suffix.lower()
     if suffix not in (".npz", *TEXT_SUFFIXES):
         raise InputError(f"{path}: a record is written as CSV or NumPy; end the name with .csv or .npz")
-    with atomic_path(path) as scratch, scratch.open("wb") as file:
+    with atomic_path(path, RECORD) as scratch, scratch.open("wb") as file:
         if suffix == ".npz":
             np.savez(
                 file, samples=record.samples, rate=record.rate, channels=record.channels, format_version=FORMAT_VERSION

@@ -1,6 +1,5 @@
 """An acceleration record."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,9 +9,7 @@ import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
-
-MAX_CHANNELS = 1024
-MAX_VALUES = 2_000_000_000  # samples x channels: over a day of 64 channels at 200 Hz
+from paraaf_keras.formats.guards import check_rate, check_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,20 +52,3 @@ class Record:
 def as_floats(values: np.ndarray) -> Floats:
     """`values` in float32 if they are so already, else in float64."""
     return values if values.dtype == np.float32 else values.astype(float, copy=False)
-
-
-def check_size(source: object, samples: int, channels: int) -> None:
-    """Refuse a record past the limits."""
-    if channels > MAX_CHANNELS:
-        raise InputError(
-            f"{source} has {channels:,} channels, over the limit of {MAX_CHANNELS:,}: "
-            "it needs one row a sample and one column a channel"
-        )
-    if samples * channels > MAX_VALUES:
-        raise InputError(f"{source} has over {MAX_VALUES:,} values (samples x channels): split it into shorter records")
-
-
-def check_rate(source: object, rate: float) -> None:
-    """Refuse what cannot be a sampling rate."""
-    if not 0 < rate < math.inf:
-        raise InputError(f"{source}: the sampling rate must be a positive number in Hz, got {rate}")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.tables.cells import MISSING, STAMP, is_number, to_name
-from paraaf_keras.tables.units import Unit, find_unit
+from paraaf_keras.formats.tables.cells import MISSING, STAMP, is_number, to_name
+from paraaf_keras.formats.units import Unit, find_unit
 
 Row = Sequence[str]
 COMMENT_MARKS = "#% "

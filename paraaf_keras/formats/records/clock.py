@@ -7,8 +7,8 @@ import numpy as np
 
 from paraaf_keras.arrays import Floats, Integers
 from paraaf_keras.errors import InputError
-from paraaf_keras.signals.formats.recording import check_coverage
-from paraaf_keras.signals.record import check_size
+from paraaf_keras.formats.guards import check_size
+from paraaf_keras.formats.records.recording import check_coverage
 
 EVEN = 0.05  # times within this part of a step of an even grid are on it
 LONGEST_BRIDGE = 3.5  # uneven samples more steps apart than this have a gap between them

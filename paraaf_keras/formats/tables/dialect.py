@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.tables.cells import is_number
+from paraaf_keras.formats.tables.cells import is_number
 
 SPACES = " "
 _SPACED_CELL = re.compile(r'"[^"]*"|\S+(?: [(\[][^)\]]*[)\]](?!\S))?')  # a unit in brackets stays with its name

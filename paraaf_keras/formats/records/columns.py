@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from paraaf_keras.arrays import Floats
-from paraaf_keras.signals.formats.recording import Column
-from paraaf_keras.tables.units import Unit, find_unit, split_suffix, split_unit
+from paraaf_keras.formats.records.recording import Column
+from paraaf_keras.formats.units import Unit, find_unit, split_suffix, split_unit
 
 # Each is matched against the words of a name, in lower case.
 _TIME = re.compile(r"(date|unix|epoch)?time(stamps?|s)?|elapsed|zeit|tijd|temps|tempo|tiempo|millis|micros")

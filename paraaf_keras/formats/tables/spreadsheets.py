@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from paraaf_keras.errors import InputError, require_extra
-from paraaf_keras.tables.guards import check_file, parsing
+from paraaf_keras.formats.guards import check_file, parsing
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MAX_SPREADSHEET_BYTES = 200_000_000

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from paraaf_keras.errors import InputError, require_extra
-from paraaf_keras.signals.formats.arrays import with_clock
-from paraaf_keras.signals.formats.clock import simplest_rate
-from paraaf_keras.signals.formats.columns import describe
-from paraaf_keras.signals.formats.recording import Recording, Trace, gather
-from paraaf_keras.signals.record import check_size
-from paraaf_keras.tables.guards import CUT_SHORT, check_file, parsing
-from paraaf_keras.tables.units import Unit, find_unit
+from paraaf_keras.formats.guards import CUT_SHORT, check_file, check_size, parsing
+from paraaf_keras.formats.records.arrays import with_clock
+from paraaf_keras.formats.records.clock import simplest_rate
+from paraaf_keras.formats.records.columns import describe
+from paraaf_keras.formats.records.recording import Recording, Trace, gather
+from paraaf_keras.formats.units import Unit, find_unit
 
 MAX_LVM_BYTES = 1_000_000_000  # lvm_read holds each number as a Python object
 

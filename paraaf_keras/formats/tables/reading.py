@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import TextIO
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.tables.blocks import Block, parse_block
-from paraaf_keras.tables.dialect import SPACES, Dialect, find_dialect
-from paraaf_keras.tables.header import Header, header_above_numbers, header_with
-from paraaf_keras.tables.spreadsheets import SPREADSHEETS, sheet_as_csv
+from paraaf_keras.formats.tables.blocks import Block, parse_block
+from paraaf_keras.formats.tables.dialect import SPACES, Dialect, find_dialect
+from paraaf_keras.formats.tables.header import Header, header_above_numbers, header_with
+from paraaf_keras.formats.tables.spreadsheets import SPREADSHEETS, sheet_as_csv
+from paraaf_keras.formats.text import open_text
 
 BLOCK_CHARACTERS = 1 << 18
 MAX_LINE_CHARACTERS = 1 << 22
@@ -44,7 +45,7 @@ class Table:
 def open_table(path: Path, is_key: Callable[[str], bool] | None = None, key: str = "") -> Iterator[Table]:
     """Open a table whose header has a name that `is_key` accepts, such as `key`; or without them, any of numbers."""
     is_sheet = path.suffix.lower() in SPREADSHEETS
-    with io.StringIO(sheet_as_csv(path, is_key)) if is_sheet else _open_text(path) as file:
+    with io.StringIO(sheet_as_csv(path, is_key)) if is_sheet else open_text(path) as file:
         try:
             text = _read_lines(file, path)
             if "\0" in text[:100]:
@@ -59,10 +60,6 @@ def open_table(path: Path, is_key: Callable[[str], bool] | None = None, key: str
             yield Table(path, dialect, header, lines[: header.lines], head, file)
         except csv.Error as error:
             raise InputError(f"{path} is not a table ({error}): look for a quotation mark left open") from error
-
-
-def _open_text(path: Path) -> TextIO:
-    return path.open(encoding="utf-8-sig", errors="replace")
 
 
 def _read_lines(file: TextIO, path: Path) -> str:

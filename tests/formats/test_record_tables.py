@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.signals import record as limits
+from paraaf_keras.formats import guards as limits
+from paraaf_keras.formats.records import table as text_format
+from paraaf_keras.formats.tables import reading
 from paraaf_keras.signals.files import read_record, write_record
-from paraaf_keras.signals.formats import text as text_format
 from paraaf_keras.signals.record import Record
-from paraaf_keras.tables import reading
 
 G = 9.80665
 SAMPLES = np.random.default_rng(0).normal(size=(700, 2)).round(5)
@@ -257,7 +257,7 @@ def test_a_changed_file_gives_a_record_or_a_message(tmp_path_factory, data):
     st.sampled_from(["csv", "npz"]),
 )
 def test_written_records_come_back_exactly(tmp_path_factory, samples, rate, channels, suffix):
-    path = tmp_path_factory.getbasetemp() / f"written.{suffix}"
+    path = tmp_path_factory.getbasetemp() / f"written-record.{suffix}"
     write_record(path, Record(samples, rate, channels))
     record = read_record(path)
     assert (record.rate, record.channels) == (rate, channels)

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from paraaf_keras.errors import InputError
+from paraaf_keras.formats.tables import reading
 from paraaf_keras.modal import files
 from paraaf_keras.modal.files import read_modes, write_modes
 from paraaf_keras.modal.pyoma import from_pyoma
 from paraaf_keras.modal.types import BadCase, Modes
-from paraaf_keras.tables import reading
 
 STORED = Path(__file__).parents[1] / "stored"
 CLEAN = "case,mode,frequency_hz,L1,L2\na,1,2.5,0.5,1.0\na,2,7.25,1.0,-0.5\nb,1,2.4,0.25,1.0\nb,2,7.0,1.0,-0.75\n"

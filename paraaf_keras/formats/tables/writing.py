@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 
 from paraaf_keras.arrays import Floats
-from paraaf_keras.tables.cells import protect
+from paraaf_keras.formats.tables.cells import protect
 
 TEXT_SUFFIXES = ("", ".csv", ".txt", ".dat")
 

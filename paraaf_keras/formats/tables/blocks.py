@@ -16,8 +16,8 @@ import numpy as np
 import orjson
 
 from paraaf_keras.arrays import Flags, Floats, Integers
-from paraaf_keras.tables.cells import SWAP_MARKS, to_number
-from paraaf_keras.tables.dialect import SPACES, Dialect
+from paraaf_keras.formats.tables.cells import SWAP_MARKS, to_number
+from paraaf_keras.formats.tables.dialect import SPACES, Dialect
 
 
 @dataclass(frozen=True, eq=False)

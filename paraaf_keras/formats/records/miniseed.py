@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from paraaf_keras.errors import InputError, require_extra
-from paraaf_keras.signals.formats.recording import Column, Recording, Trace, gather
-from paraaf_keras.signals.record import check_size
-from paraaf_keras.tables.guards import CUT_SHORT, parsing
+from paraaf_keras.formats.guards import CUT_SHORT, check_size, parsing
+from paraaf_keras.formats.records.recording import Column, Recording, Trace, gather
 
 
 def read_miniseed(path: Path) -> list[Recording]:

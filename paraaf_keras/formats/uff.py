@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from paraaf_keras.errors import InputError, require_extra
-from paraaf_keras.tables.guards import CUT_SHORT, parsing
+from paraaf_keras.formats.guards import CUT_SHORT, parsing
 
 UNIVERSAL_FILES = (".uff", ".unv", ".uf", ".uff55", ".uff58", ".uff58b")
 _DIRECTIONS = ("", "X", "Y", "Z", "RX", "RY", "RZ")

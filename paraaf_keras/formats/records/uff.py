@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.signals.formats.clock import simplest_rate
-from paraaf_keras.signals.formats.recording import Column, Recording, Trace, gather
-from paraaf_keras.signals.record import check_rate
-from paraaf_keras.tables.guards import CUT_SHORT
-from paraaf_keras.tables.uff import point_name, read_data_sets
-from paraaf_keras.tables.units import find_unit
+from paraaf_keras.formats.guards import CUT_SHORT, check_rate
+from paraaf_keras.formats.records.clock import simplest_rate
+from paraaf_keras.formats.records.recording import Column, Recording, Trace, gather
+from paraaf_keras.formats.uff import point_name, read_data_sets
+from paraaf_keras.formats.units import find_unit
 
 _GENERAL, _TIME_RESPONSE = 0, 1  # function types
 _FREQUENCY_AXIS = 18

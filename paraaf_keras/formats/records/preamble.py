@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from paraaf_keras.tables.units import Unit, find_unit
+from paraaf_keras.formats.units import Unit, find_unit
 
 _START = r"(?:^|[,;|\t])[\W_]*"
 _VALUE = r"[ _]*(?:[(\[]?(?:in )?([a-zµ/]+)[)\]]?)?[\s\"':=,;|]+(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)[\s\",;]*([a-zµ/]*)"

@@ -1,11 +1,14 @@
 """Refusing files that are absent, too large or damaged."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from paraaf_keras.errors import InputError
 
+MAX_CHANNELS = 1024
+MAX_VALUES = 2_000_000_000  # samples x channels: over a day of 64 channels at 200 Hz
 CUT_SHORT = "copy or export the file again once it is complete"
 
 
@@ -31,3 +34,20 @@ def parsing(path: Path, kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise InputError(f"{path} is cut short, damaged or not {kind} ({error}): {CUT_SHORT}") from error
+
+
+def check_size(source: object, samples: int, channels: int) -> None:
+    """Refuse a record past the limits."""
+    if channels > MAX_CHANNELS:
+        raise InputError(
+            f"{source} has {channels:,} channels, over the limit of {MAX_CHANNELS:,}: "
+            "it needs one row a sample and one column a channel"
+        )
+    if samples * channels > MAX_VALUES:
+        raise InputError(f"{source} has over {MAX_VALUES:,} values (samples x channels): split it into shorter records")
+
+
+def check_rate(source: object, rate: float) -> None:
+    """Refuse what cannot be a sampling rate."""
+    if not 0 < rate < math.inf:
+        raise InputError(f"{source}: the sampling rate must be a positive number in Hz, got {rate}")

@@ -10,15 +10,14 @@ import numpy as np
 
 from paraaf_keras.arrays import Flags, Floats
 from paraaf_keras.errors import InputError
-from paraaf_keras.signals.formats.columns import describe, find_clock
-from paraaf_keras.signals.formats.preamble import stated_rate, stated_unit
-from paraaf_keras.signals.formats.recording import Column, Recording
-from paraaf_keras.signals.formats.stamps import clock_period, seconds_of_day
-from paraaf_keras.signals.record import check_size
-from paraaf_keras.tables.blocks import Block
-from paraaf_keras.tables.guards import CUT_SHORT
-from paraaf_keras.tables.reading import Table, open_table
-from paraaf_keras.tables.units import Unit
+from paraaf_keras.formats.guards import CUT_SHORT, check_size
+from paraaf_keras.formats.records.columns import describe, find_clock
+from paraaf_keras.formats.records.preamble import stated_rate, stated_unit
+from paraaf_keras.formats.records.recording import Column, Recording
+from paraaf_keras.formats.stamps import clock_period, seconds_of_day
+from paraaf_keras.formats.tables.blocks import Block
+from paraaf_keras.formats.tables.reading import Table, open_table
+from paraaf_keras.formats.units import Unit
 
 SINGLE_PRECISION_BYTES = 200_000_000  # larger files are held in float32, if their offsets allow it
 MAX_OFFSET_IN_SINGLE = 1e4  # standard deviations: rounding then stays under 0.1% of the signal

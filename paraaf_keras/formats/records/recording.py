@@ -9,8 +9,8 @@ import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
-from paraaf_keras.signals.record import check_size
-from paraaf_keras.tables.units import Unit
+from paraaf_keras.formats.guards import check_size
+from paraaf_keras.formats.units import Unit
 
 
 @dataclass(frozen=True)

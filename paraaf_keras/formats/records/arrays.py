@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from paraaf_keras.errors import InputError, require_extra
-from paraaf_keras.signals.formats.columns import describe, find_clock, is_time
-from paraaf_keras.signals.formats.recording import Column, Recording
-from paraaf_keras.signals.record import check_size
-from paraaf_keras.tables.guards import parsing
-from paraaf_keras.tables.units import Unit, find_unit
+from paraaf_keras.formats.guards import check_size, parsing
+from paraaf_keras.formats.records.columns import describe, find_clock, is_time
+from paraaf_keras.formats.records.recording import Column, Recording
+from paraaf_keras.formats.units import Unit, find_unit
 
 FORMAT_VERSION = 1
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.signals.formats.columns import is_sensor
-from paraaf_keras.signals.formats.recording import Column, Recording
+from paraaf_keras.formats.records.columns import is_sensor
+from paraaf_keras.formats.records.recording import Column, Recording
 
 Selection = tuple[Recording, list[int], list[str]]  # a recording, columns of it, and their names
 
