@@ -16,10 +16,11 @@ FREQUENCY_NOISE, SHAPE_NOISE, STIFFNESS_SCATTER = 0.001, 0.005, 0.01  # the manu
 class Cause:
     """One true change. `size` is a fraction of stiffness lost, a mass in kg, a gain, or a notch's share of depth."""
 
-    kind: str  # loss, support, mass, gain or uniform
+    kind: str  # loss, support, mass, gain, uniform, or a tower's bay
     size: float
     elements: tuple[int, ...] = ()  # of the structure file, from 1: the loss is in all of them
     at: tuple[float, ...] | None = None
+    beside: tuple[int, ...] = ()  # elements that a notch's disturbed stresses reach into
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,8 @@ class Notch:
         rows = slice(ROWS - self.sixths, ROWS) if abs(x - LENGTH / 2) < LENGTH / 8 else slice(self.sixths)
         modulus[column, rows] *= CUT_AWAY
         density[column, rows] *= CUT_AWAY
-        return Cause("loss", self.sixths / ROWS, (column // PER_ELEMENT + 1,), (x, 0.0))
+        element = column // PER_ELEMENT + 1
+        return Cause("loss", self.sixths / ROWS, (element,), (x, 0.0), beside=(element - 1, element + 1))
 
 
 @dataclass(frozen=True)
