@@ -7,7 +7,7 @@ import click
 from paraaf_keras.cli.options import FILE, json_option
 from paraaf_keras.cli.printing import print_json, print_table, say
 from paraaf_keras.errors import InputError
-from paraaf_keras.outputs import protect_inputs
+from paraaf_keras.outputs import MODES, PLOT, check_output
 from paraaf_keras.structures.starters import list_templates, write_template
 
 MAX_PRINTED_SENSORS = 14
@@ -45,15 +45,16 @@ def modes(
 ) -> None:
     """Compute the natural frequencies and mode shapes of a structure.
 
-    STRUCTURE is a TOML file, or the built-in frame7 or frame7-mixed.
+    STRUCTURE is a TOML file, or a built-in one: frame7, frame7-mixed, asce or lumo.
     """
     from paraaf_keras.structures.loading import load_structure
     from paraaf_keras.structures.modes import compute_modes
 
+    check_output(out, MODES, structure)
+    check_output(plot, PLOT, structure)
     loss = parse_losses(losses)
     model = load_structure(structure)
     found = compute_modes(model, loss)
-    protect_inputs(out, structure)
     if plot:
         from paraaf_keras.reports.figures import save_figure
         from paraaf_keras.reports.mode_plot import mode_figure
@@ -66,7 +67,7 @@ def modes(
 
     for mode, shape in enumerate(found.shapes, 1):
         if shape.size and not shape.any():
-            say(f"No sensor moves in mode {mode}, so it cannot be measured: move a sensor, or ask for fewer modes")
+            say(f"No sensor moves in mode {mode}, so training leaves it out: to use it, add a sensor or move one")
     rows = list(enumerate(zip(found.frequencies.tolist(), found.shapes.tolist(), strict=True), 1))
     if as_json:
         listed = [

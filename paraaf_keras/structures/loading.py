@@ -6,9 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 
 from paraaf_keras.errors import InputError
+from paraaf_keras.formats.text import read_text
 from paraaf_keras.structures.builders.frame_file import FrameFile
 from paraaf_keras.structures.builders.frames import build_frame
 from paraaf_keras.structures.builders.matrices import MatricesFile, build_matrices
@@ -19,22 +21,20 @@ from paraaf_keras.structures.builders.stability import check_stable
 from paraaf_keras.structures.model import NoiseLevels, Structure
 from paraaf_keras.structures.starters import TEMPLATES
 
-BUILT_IN = ("frame7", "frame7-mixed")
-MAX_FILE_BYTES = 5_000_000
+BUILT_IN = ("frame7", "frame7-mixed", "asce", "lumo")
+MAX_FILE_BYTES = 20_000_000
 RESERVED_NAMES = ("case", "mode", "frequency_hz", "damping")  # the other columns of a modes file
 
 
 def load_structure(source: str | Path) -> Structure:
-    """Read a structure file, or the built-in `frame7` or `frame7-mixed`."""
+    """Read a structure file, or a built-in one: `frame7`, `frame7-mixed`, `asce` or `lumo`."""
     path = TEMPLATES / f"{source}.toml" if str(source) in BUILT_IN and not Path(source).is_file() else Path(source)
     if not path.is_file():
         raise InputError(f"{source}: no such structure file. Give a TOML file, or one of {', '.join(BUILT_IN)}")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{source} is larger than a structure file may be ({MAX_FILE_BYTES:,} bytes)")
     try:
-        return build_structure(tomllib.loads(path.read_text(encoding="utf-8-sig")), path)
-    except UnicodeDecodeError as error:
-        raise InputError(f"{source} is not UTF-8 text: a structure file is TOML, saved as UTF-8") from error
+        return build_structure(tomllib.loads(read_text(path)), path)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{source} is not valid TOML: {error}. `paraaf init` writes a file to start from") from error
     except ValidationError as error:
@@ -71,6 +71,7 @@ def build_structure(table: dict[str, Any], path: Path) -> Structure:
         noise=NoiseLevels(**file.noise.model_dump()),
     )
     check_sensor_names(structure.sensors)
+    check_sensors_move(structure)
     check_stable(structure)
     return structure
 
@@ -83,3 +84,12 @@ def check_sensor_names(names: tuple[str, ...]) -> None:
             )
         if name in RESERVED_NAMES:
             raise InputError(f"sensors: {name!r} is a column of every modes file: give the sensor another name")
+
+
+def check_sensors_move(structure: Structure) -> None:
+    for index in np.flatnonzero(abs(structure.sensor_rows).sum(axis=1) == 0):
+        sensor = structure.placements[index]
+        raise InputError(
+            f"sensors[{index + 1}] ({sensor.name}) would read nothing: with {sensor.toml} it is held by a support, "
+            "or is on a pin that has no rotation. Move the sensor or turn it"
+        )

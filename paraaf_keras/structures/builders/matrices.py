@@ -8,7 +8,16 @@ from scipy import sparse
 
 from paraaf_keras.errors import InputError
 from paraaf_keras.structures.builders.matrix_files import MatrixFiles, typed_matrix
-from paraaf_keras.structures.builders.schema import MAX_ELEMENTS, MAX_SENSORS, Name, StructureFile, Table
+from paraaf_keras.structures.builders.schema import (
+    MAX_ELEMENTS,
+    MAX_SENSORS,
+    Name,
+    Names,
+    StructureFile,
+    Table,
+    members_of,
+    zones_of,
+)
 from paraaf_keras.structures.model import Placement, Structure
 
 ROUNDING = 1e-5  # relative differences that a matrix printed to six digits can have
@@ -28,6 +37,7 @@ class Group(Table):
     synonyms: ClassVar = {"matrix": "stiffness", "file": "stiffness"}
     name: Name | None = None
     stiffness: Matrix
+    zone: Names = ()
 
 
 class MatrixSensor(Table):
@@ -65,10 +75,11 @@ def build_matrices(file: MatricesFile) -> Structure:
     touched = [np.flatnonzero(np.diff(part.indptr)) for part in parts]
     placements = sensors(file, dofs)
     candidates = [at_dof(f"dof{dof}", dof, dofs, "candidate_dofs") for dof in dict.fromkeys(file.candidate_dofs)]
+    names = tuple(group.name or f"group {number}" for number, group in enumerate(file.groups, 1))
     return Structure(
         name="matrices",
         modes=file.modes,
-        element_names=tuple(group.name or f"group {number}" for number, group in enumerate(file.groups, 1)),
+        element_names=names,
         mass=mass,
         strains=sparse.eye_array(dofs, format="csr")[np.concatenate(touched)],
         stresses=sparse.vstack([part[rows] for part, rows in zip(parts, touched, strict=True)], format="csr"),
@@ -77,6 +88,8 @@ def build_matrices(file: MatricesFile) -> Structure:
         placements=placements,
         candidates=tuple(candidates) or placements,
         rigid_modes=file.rigid_modes,
+        members=members_of(names, [1] * len(names)),
+        zones=zones_of([group.zone for group in file.groups], [[index] for index in range(len(names))]),
     )
 
 

@@ -1,19 +1,55 @@
 """What every structure file may hold, and messages for what it may not."""
 
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from functools import cache
+from itertools import accumulate
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
+from paraaf_keras.structures.geometry import Point
+
 FORMAT_VERSION = 1
-MAX_ELEMENTS = 5_000
+MAX_ELEMENTS = 50_000
 MAX_MODES = 100
 MAX_SENSORS = 1_000
-TOP_LEVEL_KEYS = ("modes", "members", "supports", "masses", "sensors", "storeys", "groups", "base_mass")
+TOP_LEVEL_KEYS = ("modes", "members", "supports", "masses", "floors", "sensors", "storeys", "groups", "base_mass")
 
 Positive = Annotated[float, Field(gt=0)]
+NotNegative = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(lambda names: names if isinstance(names, list) else [names])]
+At = Annotated[  # a lone number is a distance along the x axis, as on a beam
+    tuple[Annotated[float, Field(ge=-1e8, le=1e8)], ...],
+    Field(min_length=2, max_length=3),
+    BeforeValidator(lambda value: (value, 0.0) if isinstance(value, int | float) else value),
+]
+
+
+def written(point: Point) -> str:
+    """A point as a structure file has it."""
+    return str([round(float(number), 9) + 0.0 for number in point])
+
+
+def members_of(names: Sequence[str], counts: Sequence[int]) -> dict[str, tuple[int, ...]]:
+    """Each member's elements, from how many it has. Members that share a name are told apart by their numbers."""
+    uses = Counter(names)
+    return {
+        name if uses[name] == 1 else f"{name} (member {number})": tuple(range(stop - count, stop))
+        for number, (name, count, stop) in enumerate(zip(names, counts, accumulate(counts), strict=True), 1)
+    }
+
+
+def zones_of(names: Iterable[Sequence[str]], parts: Iterable[Sequence[int]]) -> dict[str, tuple[int, ...]]:
+    """Each zone's elements, from the zones that each part names and the elements that it has."""
+    zones: dict[str, list[int]] = {}
+    for own, elements in zip(names, parts, strict=True):
+        for name in dict.fromkeys(own):
+            zones.setdefault(name, []).extend(elements)
+    return {name: tuple(elements) for name, elements in zones.items()}
 
 
 def word(**synonyms: str) -> BeforeValidator:
@@ -37,7 +73,7 @@ class Table(BaseModel):
     def standard_keys(cls, table: Any) -> Any:
         if not isinstance(table, dict):
             raise ValueError(f"expected a table such as {{ key = value }}, got {table!r:.60}")
-        known = [field.alias or name for name, field in cls.model_fields.items()]
+        known = cls.keys()
         standard = {}
         for key, value in table.items():
             name = cls.standard_key(key)
@@ -49,6 +85,11 @@ class Table(BaseModel):
                 raise ValueError(f"{name!r} is given twice, once as {key!r}")
             standard[name] = value
         return standard
+
+    @classmethod
+    @cache
+    def keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
 
     @classmethod
     def standard_key(cls, key: str) -> str:

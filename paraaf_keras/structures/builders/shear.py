@@ -8,7 +8,17 @@ from pydantic import Field
 from scipy import sparse
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.structures.builders.schema import MAX_ELEMENTS, MAX_SENSORS, Name, Positive, StructureFile, Table
+from paraaf_keras.structures.builders.schema import (
+    MAX_ELEMENTS,
+    MAX_SENSORS,
+    Name,
+    Names,
+    Positive,
+    StructureFile,
+    Table,
+    members_of,
+    zones_of,
+)
 from paraaf_keras.structures.geometry import Geometry
 from paraaf_keras.structures.model import Placement, Structure, sparse_rows
 
@@ -17,7 +27,8 @@ class Storey(Table):
     name: Name | None = None
     mass: Positive
     stiffness: Positive
-    height: Positive = 3.0  # for drawing only
+    height: Positive = 3.0  # for drawings and places only
+    zone: Names = ()
 
 
 class FloorSensor(Table):
@@ -56,10 +67,11 @@ def build_shear(file: ShearFile) -> Structure:
     def placement(name: str, floor: int) -> Placement:
         return Placement(name, {floor - lowest: 1.0}, f"floor = {floor}", (reach, levels[floor]))
 
+    names = tuple(storey.name or f"storey {number}" for number, storey in enumerate(file.storeys, 1))
     return Structure(
         name="shear building",
         modes=file.modes,
-        element_names=tuple(storey.name or f"storey {number}" for number, storey in enumerate(file.storeys, 1)),
+        element_names=names,
         mass=sparse.diags_array(np.array(masses, dtype=float), format="csr"),
         strains=strains,
         stresses=strains,
@@ -74,4 +86,6 @@ def build_shear(file: ShearFile) -> Structure:
             outline=tuple(((-reach, level), (reach, level)) for level in levels),
         ),
         drawn_motion=sparse_rows(motion, len(floors)),
+        members=members_of(names, [1] * top),
+        zones=zones_of([storey.zone for storey in file.storeys], [[index] for index in range(top)]),
     )
