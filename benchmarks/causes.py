@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 from independent import frames, girder, scoring
-from independent.cases import STRUCTURES, Case, Cause, modes_of, with_wrong_gain
+from independent.cases import TEMPLATES, Case, Cause, modes_of, with_wrong_gain
 from independent.frames import Loss
 from independent.shear import ShearBuildings
 from measuring import print_markdown
@@ -119,7 +119,7 @@ def shear_rows(seed, count, many):
 
 def lumo_rows(folds):
     """Damaged states against all healthy records, and each healthy record against a baseline that leaves it out."""
-    folder, structure_file = Path(os.environ["PARAAF_TEST_DATA"]) / "lumo", STRUCTURES / "lumo.toml"
+    folder, structure_file = Path(os.environ["PARAAF_TEST_DATA"]) / "lumo", TEMPLATES / "lumo.toml"
     healthy = list(paraaf.read_modes(folder / "healthy.csv"))
     site = Site(structure_file, lambda: healthy)
 

@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass, replace
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from paraaf_keras.modal.types import Modes
 
 STRUCTURES = Path(__file__).with_name("structures")
+TEMPLATES = files("paraaf_keras") / "structures" / "templates"
 FREQUENCY_NOISE, SHAPE_NOISE, STIFFNESS_SCATTER = 0.001, 0.005, 0.01  # the manual's `field` noise
 
 

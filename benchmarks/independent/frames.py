@@ -2,15 +2,13 @@
 
 import tomllib
 from dataclasses import dataclass, field
-from importlib.resources import files
 
 import numpy as np
 import openseespy.opensees as ops
 
-from .cases import STIFFNESS_SCATTER, STRUCTURES, Case, Cause, generator, measured
+from .cases import STIFFNESS_SCATTER, TEMPLATES, Case, Cause, generator, measured
 
-FRAME7 = files("paraaf_keras") / "structures/templates/frame7-mixed.toml"
-ASCE = STRUCTURES / "asce.toml"
+FRAME7, ASCE = TEMPLATES / "frame7-mixed.toml", TEMPLATES / "asce.toml"
 
 # Elements of frame7, from 1.
 MID_STOREY = (*range(2, 21, 3), *range(51, 70, 3))
@@ -82,7 +80,7 @@ class Frame:
 
     def __init__(self, structure_file, seed=0, stiffer=0.06, scatter=0.05, mass_scatter=0.02):
         self.structure_file, self.seed = structure_file, seed
-        self.file = file = tomllib.loads(structure_file.read_text())
+        self.file = file = tomllib.loads(structure_file.read_text("utf-8"))
         self.sensors = tuple(sensor["name"] for sensor in file["sensors"])
         chains = [np.linspace(one["from"], one["to"], one.get("elements", 1) + 1) for one in file["members"]]
         self.ends = np.concatenate([np.stack([chain[:-1], chain[1:]], axis=1) for chain in chains])

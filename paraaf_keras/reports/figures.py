@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
-from paraaf_keras.outputs import atomic_path
+from paraaf_keras.outputs import PLOT, atomic_path
 from paraaf_keras.structures.geometry import Geometry
 
 DAMAGE_COLOURS = LinearSegmentedColormap.from_list("damage", ["#c3ccd5", "#f5c542", "#e8590c", "#8b0000"])
@@ -28,7 +28,7 @@ def save_figure(figure: Figure, path: str | Path) -> None:
     """Write a figure in the format that the file's suffix names."""
     if Path(path).suffix.lower() not in PLOT_SUFFIXES:
         raise InputError(f"{path}: a plot's name must end in one of {', '.join(PLOT_SUFFIXES)}")
-    with atomic_path(path) as scratch:
+    with atomic_path(path, PLOT) as scratch:
         figure.savefig(scratch, dpi=130)
 
 

@@ -5,92 +5,81 @@ from math import ceil
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import Figure
 
 from paraaf_keras.arrays import Floats
+from paraaf_keras.reports.drawing import Drawing
 from paraaf_keras.reports.figures import plain
-from paraaf_keras.structures.geometry import Geometry
+from paraaf_keras.reports.marks import RED, Mark
+from paraaf_keras.reports.pen import FAINT, INK
+from paraaf_keras.reports.sheet import Sheet
 from paraaf_keras.structures.model import Structure
 from paraaf_keras.structures.modes import scale_after
 from paraaf_keras.structures.solvers.exact import eigenpairs, hertz
 
-INK, FAINT, SENSOR, DAMAGE = "#1f3a5f", "#c3ccd5", "#0b8a6f", "#e8590c"
-SENSOR_MARKERS = {"x": ">", "y": "^", "rz": "o"}
 MAX_DRAWN_MODES = 24
-MAX_LABELS = 120  # more would cover the drawing
+WIDTH, TALL_HEIGHT, TALL_WIDTH, TITLE, CAPTION = 14.0, 8.5, 5.6, 0.6, 0.4  # inches
 
 
 def mode_figure(structure: Structure, loss: Mapping[int, float] | None = None) -> Figure:
     """The numbered elements and named sensors, and each mode. Without a geometry, the modes at the sensors."""
-    scale = scale_after(structure, loss or {})
+    loss = loss or {}
     count = min(structure.modes, MAX_DRAWN_MODES)
-    eigenvalues, vectors = (part[..., structure.rigid_modes :] for part in eigenpairs(structure, scale, count))
-    geometry, motion = structure.geometry, structure.drawn_motion
+    solved = eigenpairs(structure, scale_after(structure, loss), count)
+    eigenvalues, vectors = (part[..., structure.rigid_modes :] for part in solved)
+    titles = [f"Mode {mode}: {frequency:.4g} Hz" for mode, frequency in enumerate(hertz(eigenvalues), 1)]
 
-    if geometry is None or motion is None:
+    if structure.geometry is None or structure.drawn_motion is None:
         figure = Figure((10, 1 + 1.7 * count), layout="constrained")
-        panels = grid(figure, count, 1)
-        for axes, vector in zip(panels, vectors.T, strict=True):
+        for axes, vector, title in zip(figure.subplots(count, squeeze=False).flat, vectors.T, titles, strict=True):
             draw_readings(axes, structure, vector)
+            axes.set_title(title, fontsize=10)
     else:
-        lines = np.array(geometry.elements + geometry.outline)
-        width, height = np.ptp(lines, axis=(0, 1))
-        swing = 0.06 * max(width, height)
-        if height > 0.6 * width:
-            figure = Figure((14, 9), layout="constrained")
-            overview, rest = figure.subfigures(1, 2, width_ratios=[1, 1.8], squeeze=False).flat
-            rows = max(1, round(np.sqrt(count * (width / height + 0.2))))
-            panels = grid(rest, count, ceil(count / rows))
-        else:
-            figure = Figure((12, 3.2 + 1.9 * ceil(count / 2)), layout="constrained")
-            overview, rest = figure.subfigures(2, 1, height_ratios=[3.2, 1.9 * ceil(count / 2)], squeeze=False).flat
-            panels = grid(rest, count, min(count, 2))
-        draw_layout(overview.subplots(), geometry, structure.sensors, scale < 1)
-        for axes, vector in zip(panels, vectors.T, strict=True):
-            moves = (motion @ vector).reshape(lines.shape)
-            axes.update_datalim([lines.min(axis=(0, 1)) - swing, lines.max(axis=(0, 1)) + swing])
-            draw_lines(axes, lines, FAINT, 1)
-            draw_lines(axes, lines + swing * moves / (np.abs(moves).max() or 1), INK, 1.4)
+        drawing = Drawing(structure.geometry, structure.element_names, structure.sensors)
+        figure, overview, panels = sheets(drawing, count)
+        marks = [Mark([number], RED, (f"{fraction:.0%} lost",), ringed=True) for number, fraction in loss.items()]
+        drawing.draw(overview, marks, numbered=True)
+        for panel, vector, title in zip(panels, vectors.T, titles, strict=True):
+            moves = (structure.drawn_motion @ vector).reshape(drawing.lines.shape)
+            drawing.draw_moved(panel, moves)
+            panel.axes.set_title(title + direction(drawing.lines, moves), fontsize=10, pad=2)
 
-    for mode, (axes, frequency) in enumerate(zip(panels, hertz(eigenvalues), strict=True), 1):
-        axes.set_title(f"Mode {mode}: {frequency:.4g} Hz", fontsize=10)
-    lost = ", ".join(f"{fraction:.0%} in element {number}" for number, fraction in (loss or {}).items())
+    lost = ", ".join(f"{fraction:.0%} in element {number}" for number, fraction in loss.items())
     figure.suptitle(plain(structure.name) + (f", having lost {lost}" if lost else ""), wrap=True)
     return figure
 
 
-def grid(figure: Figure | SubFigure, count: int, columns: int) -> list[Axes]:
-    cells = figure.add_gridspec(ceil(count / columns), columns)
-    return [figure.add_subplot(cells[cell]) for cell in range(count)]
+def direction(points: Floats, moves: Floats) -> str:
+    """A second line for the title of a mode in space, where one view cannot show which way it moves."""
+    if points.shape[-1] < 3:
+        return ""
+    points, moves = points.reshape(-1, 3), moves.reshape(-1, 3)
+    levels = np.unique(points[:, 2], return_inverse=True)[1]
+    middles = np.transpose([np.bincount(levels, axis) / np.bincount(levels) for axis in points.T])
+    around = np.cross([0, 0, 1], points - middles[levels])
+    turns, radii = (np.bincount(levels, np.vecdot(around, each)) for each in (moves, around))
+    twist = (turns[radii > 0] ** 2 / radii[radii > 0]).sum()
+    shares = np.append(twist, (moves**2).sum(axis=0)) / ((moves**2).sum() or 1)
+    names = ("twist", "along x", "along y", "up and down")
+    return next((f"\n{name}" for name, share in zip(names, shares, strict=True) if share > 2 / 3), "\nmixed")
 
 
-def draw_lines(axes: Axes, lines: Floats, colour: str, width: float) -> None:
-    axes.add_collection(LineCollection(list(lines), colors=colour, linewidths=width))
-    axes.set_aspect("equal", adjustable="datalim")
-    axes.margins(0.06)
-    axes.autoscale_view()
-    axes.set_axis_off()
-
-
-def draw_layout(axes: Axes, geometry: Geometry, sensors: tuple[str, ...], damaged: np.ndarray) -> None:
-    elements = np.array(geometry.elements)
-    draw_lines(axes, np.array(geometry.outline), FAINT, 3)
-    draw_lines(axes, elements, INK, 1.4)
-    draw_lines(axes, elements[damaged], DAMAGE, 5)
-    axes.plot(*np.reshape(geometry.supports, (-1, 2)).T, linestyle="", marker=6, markersize=12, color=INK)
-    if len(elements) <= MAX_LABELS:
-        axes.plot(*elements.reshape(-1, 2).T, linestyle="", marker="o", markersize=3, color=INK)
-        for number, (x, y) in enumerate(elements.mean(axis=1), 1):
-            box = {"facecolor": "white", "edgecolor": DAMAGE if damaged[number - 1] else "none", "pad": 0.8}
-            axes.text(x, y, str(number), ha="center", va="center", fontsize=7, bbox=box)
-    for name, point, direction in zip(sensors, geometry.sensors, geometry.sensor_directions, strict=True):
-        axes.plot(*point, marker=SENSOR_MARKERS[direction], markersize=7, color=SENSOR)
-        if len(sensors) <= MAX_LABELS:
-            outward = ((-6, 3), "right") if point[0] <= elements[..., 0].mean() else ((7, 3), "left")
-            offset, side = outward if direction == "x" else ((0, 7), "center")
-            axes.annotate(plain(name), point, offset, textcoords="offset points", ha=side, fontsize=8, color=SENSOR)
-    axes.set_title("Elements" + ", and sensors pointing along what they measure" * bool(sensors), fontsize=10)
+def sheets(drawing: Drawing, count: int) -> tuple[Figure, Sheet, list[Sheet]]:
+    """A sheet for the whole structure, and under or beside it a grid in which its modes come out largest."""
+    shape = drawing.extent + 0.16 * drawing.extent.max()
+    if drawing.is_wide:
+        columns, left, above = min(count, 2), 0.0, drawing.height(WIDTH)
+        height = ceil(count / columns) * (WIDTH / columns * shape[1] / shape[0] + CAPTION)
+        box = 0.0, height, WIDTH, above
+    else:
+        left, height, above = TALL_WIDTH, TALL_HEIGHT, 0.0
+        room = np.array([WIDTH - left, height])
+        columns = max(range(1, count + 1), key=lambda across: (room / (across, ceil(count / across)) / shape).min())
+        box = 0.0, 0.0, left, height
+    figure = Figure((WIDTH, height + above + TITLE))
+    across, down = (WIDTH - left) / columns, height / ceil(count / columns)
+    corners = [(left + index % columns * across, height - (index // columns + 1) * down) for index in range(count)]
+    return figure, Sheet(figure, box), [Sheet(figure, (x, y, across, down - CAPTION)) for x, y in corners]
 
 
 def draw_readings(axes: Axes, structure: Structure, vector: Floats) -> None:

@@ -1,82 +1,83 @@
-"""A prediction as a picture: the structure coloured by damage, beside a bar for each element."""
+"""Predictions as a picture: the structure with its findings marked, and a bar for each element."""
 
-import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from paraaf_keras.arrays import Floats
-from paraaf_keras.reports.figures import DAMAGE_COLOURS, draw_damage, plain, save_figure
-from paraaf_keras.runtime.card import Card
-from paraaf_keras.runtime.reasons import listed
+from paraaf_keras.reports.drawing import Drawing
+from paraaf_keras.reports.figures import save_figure
+from paraaf_keras.reports.marks import finding_colour, finding_marks
+from paraaf_keras.reports.sheet import Sheet, paragraphs_height, write_paragraphs
 from paraaf_keras.runtime.results import Prediction
 
+if TYPE_CHECKING:
+    from paraaf_keras.runtime.card import Card
+
 VERDICT_COLOURS = {"damaged": "#b3261e", "no_damage_found": "#1b6e3c", "cannot_tell": "#9a6700"}
-ROW_SIZE = (11, 5)
+WIDTH, TITLE, BARS = 11.0, 0.5, 2.4  # inches
 SHOWN_PROBABILITY = 0.2  # other elements get no interval
 
 
-def plot_predictions(predictions: Sequence[Prediction], card: Card, path: str | Path) -> None:
+def plot_predictions(predictions: Sequence[Prediction], card: "Card", path: str | Path) -> None:
     """Write a PNG, SVG or PDF file with a row for each prediction."""
-    figure = Figure((ROW_SIZE[0], ROW_SIZE[1] * len(predictions)), layout="constrained")
-    for row, prediction in zip(figure.subfigures(len(predictions), squeeze=False)[:, 0], predictions, strict=True):
-        draw_prediction(row, prediction, card)
+    drawing = Drawing(card.geometry, card.element_names, card.sensors)
+    rows = [_Row(prediction, drawing) for prediction in predictions]
+    top = sum(row.height for row in rows)
+    figure = Figure((WIDTH, top))
+    for row in rows:
+        row.draw(figure, top)
+        top -= row.height
     save_figure(figure, path)
 
 
-def prediction_figure(prediction: Prediction, card: Card, true: Floats | None = None) -> Figure:
-    """One prediction, with the `true` losses if they are known."""
-    figure = Figure(ROW_SIZE, layout="constrained")
-    draw_prediction(figure, prediction, card, true)
-    return figure
+class _Row:
+    """Words and bars go under a wide structure, and beside any other."""
+
+    def __init__(self, prediction: Prediction, drawing: Drawing) -> None:
+        self.prediction, self.drawing = prediction, drawing
+        self.dead = {*prediction.missing_sensors, *(fault.channel for fault in prediction.faults)}
+        self.words = [*drawing.key(prediction.findings, self.dead), (prediction.reason, "#1f2933")]
+        self.drawing_width, self.left = (WIDTH, 0.2) if drawing.is_wide else (5.2, 5.4)
+        self.drawing_height = drawing.height(self.drawing_width)
+        self.words_height = paragraphs_height(self.words, WIDTH - self.left)
+        self.above_words = TITLE + self.drawing_height * drawing.is_wide
+        self.height = max(TITLE + self.drawing_height, self.above_words + self.words_height + BARS + 0.3) + 0.2
+
+    def draw(self, figure: Figure, top: float) -> None:
+        prediction, size = self.prediction, figure.get_size_inches()
+        title = f"Case {prediction.case}: {prediction.verdict.replace('_', ' ')}"
+        style = {"color": VERDICT_COLOURS[prediction.verdict], "fontsize": 13, "fontweight": "bold", "ha": "center"}
+        figure.text(0.5, (top - 0.35) / size[1], title, style, parse_math=False)
+        sheet = Sheet(figure, (0, top - TITLE - self.drawing_height, self.drawing_width, self.drawing_height))
+        self.drawing.draw(sheet, finding_marks(prediction.findings, self.drawing.element_names), self.dead)
+        write_paragraphs(figure, self.words, self.left, top - self.above_words, WIDTH - self.left)
+        if len(prediction.stiffness_loss):
+            bottom = top - self.above_words - self.words_height - BARS + 0.15
+            box = np.array([self.left + 0.75, bottom, WIDTH - self.left - 0.95, BARS - 0.5]) / np.tile(size, 2)
+            _draw_bars(figure.add_axes(tuple(box)), prediction)
 
 
-def draw_prediction(figure: Figure | SubFigure, prediction: Prediction, card: Card, true: Floats | None = None) -> None:
-    title = f"Case {prediction.case}: {prediction.verdict.replace('_', ' ')}"
-    figure.suptitle(plain(title), color=VERDICT_COLOURS[prediction.verdict], fontweight="bold")
-    figure.supxlabel(plain(textwrap.fill(prediction.reason, 150)), fontsize=9)
-    if not len(prediction.stiffness_loss):
-        return
-    if card.geometry:
-        structure, bars = figure.subplots(1, 2, width_ratios=(1, 2))
-        draw_damage(structure, card.geometry, prediction.stiffness_loss, "", card.evidence.max_loss)
-    else:
-        bars = figure.subplots()
-    _draw_bars(bars, prediction, card.evidence.max_loss, true)
-
-
-def _draw_bars(axes: Axes, prediction: Prediction, limit: float, true: Floats | None) -> None:
+def _draw_bars(axes: Axes, prediction: Prediction) -> None:
     loss, numbers = prediction.stiffness_loss, np.arange(1, len(prediction.stiffness_loss) + 1)
-    tall = np.abs(loss) > limit / 300
-    colours = DAMAGE_COLOURS(loss[tall] / limit)
-    axes.bar(numbers[tall], loss[tall], color=colours, edgecolor=colours)
+    colours = np.full(len(loss), "#9aa5b1")
+    for finding in reversed(prediction.findings):
+        colours[np.array(finding.elements, dtype=int) - 1] = finding_colour(finding)
+    tall = loss > 0.001
+    axes.bar(numbers[tall], loss[tall], color=colours[tall], edgecolor=colours[tall], linewidth=0.6)
     if (likely := prediction.probability >= SHOWN_PROBABILITY).any():
-        axes.vlines(
-            numbers[likely],
-            prediction.low[likely],
-            prediction.high[likely],
-            "#1f2933",
-            label="90% interval, if damaged",
-        )
-    if true is not None:
-        axes.plot(numbers[true > 0], true[true > 0], "x", color="#1565c0", markersize=8, label="true loss")
-    for rank, finding in enumerate(prediction.findings):
-        sizes, label = [finding.stiffness_loss] * len(finding.elements), None if rank else "a finding's loss"
-        axes.plot(finding.elements, sizes, "o", color="#1f2933", markersize=4, label=label)
-        where = textwrap.shorten(listed(finding.elements, "or"), 40, placeholder=" ...")
-        text = (
-            f"element {where}: {finding.stiffness_loss:.0%} "
-            f"({finding.low:.0%} to {finding.high:.0%}), probability {finding.probability:.2f}"
-        )
-        axes.text(0.01, 0.98 - 0.06 * rank, text, transform=axes.transAxes, va="top", fontsize=9)
+        intervals = numbers[likely], prediction.low[likely], prediction.high[likely]
+        axes.vlines(*intervals, "#1f2933", linewidth=1, label="90% interval, if damaged")
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 0.97), frameon=False, fontsize=8)
     if prediction.verdict == "cannot_tell":
-        axes.set_title("These estimates are not to be relied on", fontsize=10, color=VERDICT_COLOURS["cannot_tell"])
-    axes.set(xlabel="element", ylabel="expected loss", xlim=(0.3, len(loss) + 0.7), ylim=(0, 1.3 * limit))
+        axes.set_title("Not to be relied on", fontsize=9, loc="left", color=VERDICT_COLOURS["cannot_tell"])
+    limit = max(0.3, 1.05 * loss.max(), 1.05 * prediction.high[likely].max(initial=0))
+    axes.set(xlabel="element", ylabel="expected loss", xlim=(0.3, len(loss) + 0.7), ylim=(0, limit))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend(loc="upper right", frameon=False, fontsize=9)
+    axes.tick_params(labelsize=8)
+    axes.spines[["top", "right"]].set_visible(False)

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from paraaf_keras.reports.drawing import Drawing
 from paraaf_keras.reports.figures import draw_damage, figure_svg
 from paraaf_keras.reports.pages import render_page
-from paraaf_keras.reports.prediction_plot import prediction_figure
 from paraaf_keras.runtime import reasons
 from paraaf_keras.runtime.assessment import Assessment
 from paraaf_keras.runtime.card import Card
@@ -33,7 +33,10 @@ def training_report(card: Card, assessment: Assessment, curves: Curves, tuning: 
         shape_noise=np.linalg.norm(card.noise.shape_deviations(card.reference.shapes), axis=1).mean(),
         accuracy=figure_svg(_accuracy(assessment)),
         detectable=figure_svg(_detectable(card)),
-        examples=[figure_svg(prediction_figure(prediction, card, true)) for prediction, true in assessment.examples],
+        examples=[
+            figure_svg(Drawing(card.geometry, card.element_names, card.sensors).figure(prediction.findings))
+            for prediction, _ in assessment.examples
+        ],
         curves=figure_svg(_curves(curves)),
     )
 

@@ -1,0 +1,70 @@
+"""What a drawing points out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from paraaf_keras.runtime.results import Finding
+
+RED, AMBER, BLUE = "#c5221f", "#d9730d", "#1565c0"
+SURE = 0.5  # a finding less probable than this is amber
+NAMED_ELEMENTS = 3
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Elements (from 1) or else a point. `labels` are tried in turn, until one finds room."""
+
+    elements: Sequence[int]
+    colour: str
+    labels: tuple[str, ...] = ()
+    at: Sequence[float] | None = None
+    dashed: bool = False
+    ringed: bool = False
+    marker: str = "^"  # for a point
+
+
+def finding_marks(findings: Sequence[Finding], names: Sequence[str]) -> list[Mark]:
+    """Solid on elements that are all damaged, and dashed on those of which one is."""
+    return [
+        Mark(
+            finding.elements,
+            finding_colour(finding),
+            (f"{number}. {place_of(finding, names)}", str(number)),
+            finding.at,
+            dashed=finding.extent == "one_of" and len(finding.elements) > 1,
+            ringed=True,
+            marker="s" if finding.kind == "mass" else "^",
+        )
+        for number, finding in enumerate(findings, 1)
+    ]
+
+
+def finding_colour(finding: Finding) -> str:
+    return BLUE if finding.kind == "mass" else RED if finding.probability >= SURE else AMBER
+
+
+def place_of(finding: Finding, names: Sequence[str]) -> str:
+    """Its place, or else its elements' names."""
+    return finding.place or named(finding.elements, names, "or" if finding.extent == "one_of" else "and")
+
+
+def named(elements: Sequence[int], names: Sequence[str], word: str, most: int = NAMED_ELEMENTS) -> str:
+    """The names of the first few elements."""
+    shown = [names[number - 1] for number in elements[:most]]
+    if len(elements) > most:
+        shown.append(f"{len(elements) - most:,} more")
+    return f" {word} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def caption(finding: Finding, names: Sequence[str]) -> str:
+    """Where, what, how much and how sure."""
+    size, low, high = finding.stiffness_loss, finding.low, finding.high
+    if finding.kind == "mass":
+        what = "added mass"
+    elif finding.kind == "support" and size < 0:
+        what = "a support that has stiffened"
+    else:
+        spread = "all" if finding.extent == "all" else "one"
+        where = f" in {spread} of {len(finding.elements)} elements" * (len(finding.elements) > 1)
+        what = f"{size:.0%} of stiffness lost ({low:.0%} to {high:.0%}){where}"
+    return f"{place_of(finding, names)}: {what}, probability {finding.probability:.2f}"
