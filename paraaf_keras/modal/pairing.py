@@ -11,6 +11,9 @@ from paraaf_keras.modal.types import Modes
 FREQUENCY_WEIGHT = 4.0
 MAX_COST = 0.75
 NOT_FOUND = -1
+CLOSE = 0.03  # modes nearer in frequency than this turn into each other under a percent or so of stiffness
+MOST_IN_GROUP = 4
+INDEPENDENT = 0.3  # least singular value of unit shapes that can be unmixed without more than tripling their noise
 
 
 def mac(first: Floats, second: Floats) -> Floats:
@@ -35,11 +38,70 @@ def pairing_costs(frequencies: Floats, shapes: Floats, reference: Modes, shape_w
     return FREQUENCY_WEIGHT * distance**2 + shape_weight * (1 - mac(shapes, reference.shapes))
 
 
+@lru_cache(maxsize=64)
+def close_groups(reference: Modes) -> list[list[int]]:
+    """The sets of modes whose shapes can turn into each other, each in order of frequency."""
+    order = np.argsort(reference.frequencies, kind="stable")
+    if reference.turning is None:
+        return _close_among(order, reference)
+    labels = np.asarray(reference.turning)[order]
+    return [group for label in np.unique(labels) if len(group := order[labels == label].tolist()) > 1]
+
+
+def _close_among(modes: Integers, reference: Modes) -> list[list[int]]:
+    """Split the modes at their widest gap until each part is close, and the sensors can tell its shapes apart."""
+    if len(modes) < 2:
+        return []
+    gaps = np.diff(np.log(reference.frequencies[modes]))
+    if gaps.max() < CLOSE and len(modes) <= min(MOST_IN_GROUP, len(reference.sensors) - 1):
+        shapes = _unit(np.nan_to_num(reference.shapes[modes]))
+        if np.linalg.svd(shapes, compute_uv=False)[-1] > INDEPENDENT:
+            return [modes.tolist()]
+    return [group for part in np.split(modes, [gaps.argmax() + 1]) for group in _close_among(part, reference)]
+
+
+def mixture(shapes: Floats, basis: Floats) -> Floats:
+    """The weights (..., m, n) of the `basis` (n, sensors) that best give shapes (..., m, sensors) where measured."""
+    known = ~np.isnan(shapes)
+    if known.all():
+        return shapes @ np.linalg.pinv(basis)
+    gram = (known[..., None, :] * basis) @ basis.T + 1e-9 * np.eye(len(basis))
+    return np.linalg.solve(gram, (np.where(known, shapes, 0) @ basis.T)[..., None])[..., 0]
+
+
+def turned_back(shapes: Floats, reference: Modes) -> Floats:
+    """Paired shapes (..., modes, sensors), those of each close group recombined so as to be nearest the reference's.
+
+    What is left of their change is the part that no turn can give. A shape whose partner is missing keeps its own part.
+    """
+    if not (groups := close_groups(reference)):
+        return shapes
+    shapes = np.array(shapes, dtype=float)
+    for group in groups:
+        measured, basis = _unit(shapes[..., group, :]), _unit(np.nan_to_num(reference.shapes[group]))
+        weights = mixture(measured, basis)
+        outside = measured - weights @ basis
+        whole = (np.linalg.svd(weights, compute_uv=False)[..., -1] > INDEPENDENT)[..., None, None]
+        signs = np.copysign(np.eye(len(group)), weights)
+        gaps = np.isnan(outside)
+        unmixed = np.linalg.solve(np.where(whole, weights, signs), np.where(gaps, 0, outside))
+        gaps |= whole & gaps.any(axis=-2, keepdims=True)
+        shapes[..., group, :] = np.where(gaps, np.nan, _unit(basis + unmixed))
+    return shapes
+
+
+def _unit(shapes: Floats) -> Floats:
+    return shapes / (np.sqrt(np.nansum(shapes**2, axis=-1, keepdims=True)) + 1e-300)
+
+
 def unmistakable_change(reference: Modes) -> float:
     """A squared modal change below which each mode is nearer to its own reference mode than to any other.
 
     The square root of the cost is a distance, so staying within half the least distance between two modes is enough.
+    Close modes always need pairing, which turns them.
     """
+    if close_groups(reference):
+        return 0.0
     costs = pairing_costs(reference.frequencies, reference.shapes, reference)
     least = costs[~np.eye(len(costs), dtype=bool)].min(initial=MAX_COST)
     return float(least / 4 / FREQUENCY_WEIGHT)
@@ -59,16 +121,30 @@ def assign(costs: Floats, max_cost: float = MAX_COST) -> Integers:
     return best
 
 
+def paired_rows(frequencies: Floats, shapes: Floats, reference: Modes, shape_weight: float = 1.0) -> Integers:
+    """For each reference mode, which of these modes it is, or NOT_FOUND. The shapes have the reference's sensors."""
+    if not len(frequencies):
+        return np.full(len(reference.frequencies), NOT_FOUND)
+    rows = assign(pairing_costs(frequencies, shapes, reference, shape_weight))
+    for group in close_groups(reference):  # shapes that turn freely do not say which mode is which: their order does
+        found = [mode for mode in group if rows[mode] != NOT_FOUND]
+        rows[found] = sorted(rows[found], key=frequencies.__getitem__)
+    return rows
+
+
 def pair(measured: Modes, reference: Modes, shape_weight: float = 1.0) -> tuple[Floats, Floats]:
-    """The measured frequencies and shapes in the reference's order of modes and sensors, NaN where not found."""
+    """The measured frequencies and shapes in the reference's order of modes and sensors, NaN where not found.
+
+    The shapes of close modes are turned onto the reference's.
+    """
     if not len(measured.frequencies):
         return np.full_like(reference.frequencies, np.nan), np.full_like(reference.shapes, np.nan)
     shapes = shapes_at(measured, reference.sensors)
-    rows = assign(pairing_costs(measured.frequencies, shapes, reference, shape_weight))
+    rows = paired_rows(measured.frequencies, shapes, reference, shape_weight)
     frequencies, shapes = measured.frequencies[rows], shapes[rows]
     if NOT_FOUND in rows.tolist():
         frequencies[rows == NOT_FOUND] = shapes[rows == NOT_FOUND] = np.nan
-    return frequencies, shapes
+    return frequencies, turned_back(shapes, reference)
 
 
 def paired_shape_sd(measured: Modes, frequencies: Floats) -> Floats:
@@ -84,7 +160,9 @@ def pair_batch(frequencies: Floats, shapes: Floats, reference: Modes) -> tuple[F
     for case in np.flatnonzero((np.diff(np.sort(rows), axis=1) == 0).any(axis=1)):
         rows[case] = assign(costs[case], max_cost=np.inf)
     cases = np.arange(len(rows))[:, None]
-    return frequencies[cases, rows], shapes[cases, rows]
+    for group in close_groups(reference):
+        rows[:, group] = rows[:, group][cases, frequencies[cases, rows[:, group]].argsort(axis=1)]
+    return frequencies[cases, rows], turned_back(shapes[cases, rows], reference)
 
 
 def shapes_at(modes: Modes, sensors: tuple[str, ...]) -> Floats:

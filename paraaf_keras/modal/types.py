@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from paraaf_keras.arrays import Floats
+from paraaf_keras.arrays import Floats, Integers
 from paraaf_keras.errors import InputError
 
 
@@ -17,6 +17,8 @@ class Modes:
     nothing; complex shapes are turned to their nearest real ones. `damping` is (modes,), as a fraction of critical.
     `shape_sd` is (modes,): the standard deviation of one entry of a shape of unit length, if identification gave it.
     `temperatures` holds each thermometer's mean over the record, in °C; one that gave nothing is left out.
+    `turning` is (modes,), for a reference: modes with the same label have shapes that turn into each other. Without it,
+    their frequencies decide.
     """
 
     frequencies: Floats
@@ -26,6 +28,7 @@ class Modes:
     damping: Floats | None = None
     shape_sd: Floats | None = None
     temperatures: Mapping[str, float] = field(default_factory=dict)
+    turning: Integers | None = None
 
     def __post_init__(self) -> None:
         frequencies = np.asarray(self.frequencies, dtype=float)
@@ -51,7 +54,7 @@ class Modes:
 
     def only(self, rows: np.ndarray) -> "Modes":
         """The modes that an index or mask selects."""
-        columns = {name: getattr(self, name) for name in ("frequencies", "shapes", "damping", "shape_sd")}
+        columns = {name: getattr(self, name) for name in ("frequencies", "shapes", "damping", "shape_sd", "turning")}
         return replace(self, **{name: np.asarray(value)[rows] for name, value in columns.items() if value is not None})
 
 

@@ -1,0 +1,323 @@
+"""Learn the healthy state from a baseline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from paraaf_keras.arrays import Flags, Floats, Integers
+from paraaf_keras.errors import InputError
+from paraaf_keras.inference.healthy.conditions import Climate
+from paraaf_keras.inference.healthy.factors import (
+    FREE,
+    HIDDEN,
+    STIFFNESS,
+    UNIFORM,
+    FactorModel,
+    fit_factors,
+    fit_tail,
+    level_ratio,
+)
+from paraaf_keras.inference.healthy.state import (
+    LEAST_DEVIATION,
+    UNIFORM_LIMIT,
+    HealthyState,
+    free_directions,
+    leading,
+)
+from paraaf_keras.inference.healthy.thermometers import Thermometers
+from paraaf_keras.inference.healthy.tracking import changes_from, evenly, median, track
+from paraaf_keras.inference.healthy.weather import MAD, THAW, Trend, find_frost, fit_frost, fit_trend, rises
+from paraaf_keras.modal.change import apply_change, uniform_direction
+from paraaf_keras.modal.noise import Noise
+from paraaf_keras.modal.pairing import close_groups, mixture
+from paraaf_keras.modal.types import BadCase, Modes
+
+CASES_TO_LEARN_NOISE = 10
+ESTIMATION_MARGIN = 0.35  # over the root of the number of cases: levels that are too low by chance raise false alarms
+NOISE_FLOOR = 0.2  # of the assumed levels: a few hours of records understate a year's scatter
+OUTLIER_RATIO = 10.0  # to the median deviation; such a mode was misidentified
+FOLDS = 5
+FACTOR_WORK = 1.5e8  # cases times entries times factors squared, in one step of the factor analysis
+FACTOR_CASES = (150, 4000)
+
+
+def learn_healthy_state(
+    cases: Sequence[Modes | BadCase],
+    like: Modes | None = None,
+    assumed: Noise | None = None,
+    patterns: Floats | None = None,
+) -> HealthyState:
+    """The state that these healthy cases show, which are best given in order of time.
+
+    Their modes are paired with those of `like`, or else tracked. `assumed` stands in for their noise if they are few.
+    Stiffness scatters along `patterns` (elements, entries of `like`).
+    """
+    healthy = _readable(cases)
+    reference, kept = track(healthy, like)
+    changes = changes_from(reference, healthy)
+    paired = np.isfinite(changes).any(axis=1)
+    changes, temperatures = changes[paired], [case.temperatures for case, ok in zip(healthy, paired, strict=True) if ok]
+    modes = len(kept)
+    assumed = _field_noise(reference) if assumed is None else _noise_of(assumed, kept)
+    patterns = (
+        np.empty((0, changes.shape[1]))
+        if like is None or patterns is None
+        else _patterns_of(patterns, like, kept, reference)
+    )
+
+    thermometers = Thermometers.of(temperatures)
+    readings = np.array([[value, *others] for value, others, _ in map(thermometers.read, temperatures)])
+    climate = Climate()
+    if thermometers.names:
+        climate = Climate(
+            thermometers, coldest=float(np.nanmin(readings[:, 0])), hottest=float(np.nanmax(readings[:, 0]))
+        )
+    frosty = find_frost(changes[:, :modes], readings[:, 0])
+    mild = _mild_cases(changes[:, :modes], frosty, readings[:, 0])
+    baseline = _Baseline(reference, changes[mild], readings[mild], assumed, patterns)
+    state, trend, centre = baseline.learnt() if mild.sum() >= CASES_TO_LEARN_NOISE else baseline.as_assumed()
+
+    changes -= centre + _followed(trend, readings)
+    softest = -2 * np.quantile(rises(_without_outliers(changes[mild], modes)[:, :modes]), 0.001, method="lower")
+    frost = None
+    if frosty.any():
+        spread = np.sqrt(state.deviations**2 + (state.scatter**2).sum(axis=0))
+        frost = fit_frost(changes, frosty, readings[:, 0], spread, modes)
+    frequencies, shapes = apply_change(centre, reference)
+    shapes /= np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-300
+    return replace(
+        state,
+        reference=replace(reference, frequencies=frequencies, shapes=shapes),
+        cases=len(changes),
+        kept=kept,
+        uniform_limit=max(UNIFORM_LIMIT, float(softest)),
+        climate=replace(climate, trend=trend, frost=frost),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Baseline:
+    """The cases of mild weather."""
+
+    reference: Modes
+    changes: Floats
+    readings: Floats  # (cases, thermometers), NaN without any
+    assumed: Noise
+    patterns: Floats
+
+    @property
+    def modes(self) -> int:
+        return len(self.reference.frequencies)
+
+    def as_assumed(self) -> tuple[HealthyState, None, Floats]:
+        """Too few cases to learn from: the assumed noise, or more where they plainly scatter more."""
+        count, noise = len(self.changes), self.assumed
+        centre = _mean(_without_outliers(self.changes, self.modes))
+        if count > 1:
+            state = HealthyState.assumed(self.reference, noise, self.patterns)
+            residuals = self.changes - centre
+            residuals[:, : self.modes] -= rises(residuals[:, : self.modes])[:, None]
+            sizes = np.abs(residuals) / np.sqrt(
+                (state.deviations**2 + (state.scatter**2).sum(axis=0)) * (1 - 1 / count)
+            )
+            frequency, shape = (_excess(part) for part in np.hsplit(sizes, [self.modes]))
+            noise = replace(noise, frequency=frequency * noise.frequency, shape=shape * noise.shape)
+        state = HealthyState.assumed(self.reference, noise.scaled(np.sqrt(1 + 1 / count)), self.patterns)
+        return replace(state, lasting=1 / (count + 1)), None, centre
+
+    def learnt(self) -> tuple[HealthyState, Trend | None, Floats]:
+        """Levels by maximum likelihood, widened until stretches of cases that were held out have that spread."""
+        count, modes = len(self.changes), self.modes
+        trend = self._trend(np.arange(count))
+        residuals = _without_outliers(self.changes - _followed(trend, self.readings), modes)
+        start = self._start(residuals)
+        some = evenly(count, int(np.clip(FACTOR_WORK / len(start.mean) / (len(start.factors) + 8) ** 2, *FACTOR_CASES)))
+        model = fit_factors(residuals[some], start, self._least)
+        folds = []
+        for held_out in np.array_split(some, FOLDS):
+            rest = np.setdiff1d(some, held_out)
+            without = trend and self._trend(rest, trend.bends)
+            shifted = residuals + _followed(trend, self.readings) - _followed(without, self.readings)
+            folds.append((self._floored(fit_factors(shifted[rest], start, self._least), len(rest)), shifted[held_out]))
+        widening, tail = _held_out_widening(folds)
+
+        least = (1 + ESTIMATION_MARGIN / np.sqrt(len(some))) * np.sqrt(1 + 1 / len(some))
+        model = _widened(self._floored(model, len(some)), np.maximum(widening, least))
+        stiffness = self._stiffness * _level(model, start, STIFFNESS) * least
+        stiffness = max(stiffness, NOISE_FLOOR * self.assumed.stiffness)
+        deviations, scatter = model.deviations.copy(), start.of_kind(STIFFNESS) * stiffness / self._stiffness
+        noise = Noise("measured", model.deviations[:modes], model.deviations[modes:].reshape(modes, -1), stiffness)
+        if tail < np.inf and self.reference.sensors:  # a sharp shape does not make its frequency any steadier
+            scatter = np.vstack([scatter, np.eye(modes, len(deviations)) * deviations])
+            deviations[:modes] /= 2
+        state = HealthyState(
+            self.reference,
+            count,
+            noise,
+            np.arange(modes),
+            deviations,
+            scatter,
+            model.of_kind(HIDDEN),
+            uniform_spread=2 * float(model.of_kind(UNIFORM)[0, 0]),
+            tail=tail,
+            lasting=_lasting(model, residuals[: len(some)], count),
+        )
+        return state, trend, model.mean
+
+    @property
+    def _least(self) -> Floats:
+        floor = self.assumed.scaled(NOISE_FLOOR).with_rounding(self.reference).at_least(LEAST_DEVIATION)
+        return floor.deviations(self.reference)
+
+    @property
+    def _stiffness(self) -> float:
+        return max(self.assumed.stiffness, 1e-3)
+
+    def _trend(self, rows: Integers, bends: Floats | None = None) -> Trend | None:
+        if np.isnan(self.readings[:, 0]).any():
+            return None
+        return fit_trend(self.readings[rows], self.changes[rows], self.modes, bends)
+
+    def _start(self, residuals: Floats) -> FactorModel:
+        some = residuals[evenly(len(residuals), FACTOR_CASES[1])]
+        mean = median(some)
+        deviations = np.maximum(MAD * median(np.abs(some - mean)), self._least)
+        finest = np.maximum(np.minimum(deviations, self.assumed.deviations(self.reference)), self._least)
+        groups = {
+            FREE: free_directions(self.reference),
+            UNIFORM: uniform_direction(self.reference)[None] * np.median(deviations[: self.modes]),
+            STIFFNESS: leading(self._stiffness * self.patterns, finest, self.reference)[0],
+        }
+        kinds = np.repeat(list(groups), [len(rows) for rows in groups.values()])
+        return FactorModel(self.modes, mean, deviations, np.vstack(list(groups.values())), kinds)
+
+    def _floored(self, model: FactorModel, count: int) -> FactorModel:
+        """Among few cases, a frequency's noise that is lower than the others' may be luck."""
+        deviations = model.deviations.copy()
+        frequency = deviations[: self.modes]
+        np.maximum(frequency, np.median(frequency) * min(1, np.sqrt(30 / count)), out=frequency)
+        return replace(model, deviations=deviations)
+
+
+def _held_out_widening(folds: list[tuple[FactorModel, Floats]]) -> tuple[Floats, float]:
+    """The factors on frequency noise, shape noise and hidden factors, and the tail, that fit held-out cases best."""
+    widening, tails = np.ones(3), folds[0][0].tails
+    for _ in range(4):
+        models = [replace(_widened(model, widening), tails=tails) for model, _ in folds]
+        posteriors = [model.infer_robustly(values) for model, (_, values) in zip(models, folds, strict=True)]
+        energy, freedom = np.concatenate([m.energies(p) for m, p in zip(models, posteriors, strict=True)], axis=1)
+        frequency, shape = (fit_tail(*part) for part in zip(np.hsplit(energy, 2), np.hsplit(freedom, 2), strict=True))
+        shared = [np.isin(model.kinds, (UNIFORM, HIDDEN)) for model in models]
+        observed = sum(
+            (np.minimum(p.scores[:, rows] ** 2, 16)).sum() for p, rows in zip(posteriors, shared, strict=True)
+        )
+        expected = sum((1 - p.score_variances[:, rows]).sum() for p, rows in zip(posteriors, shared, strict=True))
+        widening *= frequency[0], shape[0], np.sqrt(level_ratio(observed, expected))
+        tails = frequency[1], shape[1]
+    model = folds[0][0]
+    if len(model.mean) == model.modes:
+        return widening, tails[0]
+    widening[0] *= np.sqrt(
+        1 + 2 / tails[0]
+    )  # the stated tail is the shapes', so the frequencies' goes into their level
+    return widening, tails[1]
+
+
+def _widened(model: FactorModel, widening: Floats) -> FactorModel:
+    deviations = model.deviations * model.by_entry(np.repeat(widening[:2], model.modes))
+    shared = np.isin(model.kinds, (UNIFORM, HIDDEN))[:, None]
+    return replace(model, deviations=deviations, factors=np.where(shared, widening[2], 1) * model.factors)
+
+
+def _level(model: FactorModel, start: FactorModel, kind: int) -> float:
+    """How many times larger the fit has made the factors of one kind."""
+    return float((np.linalg.norm(model.of_kind(kind)) + 1e-300) / (np.linalg.norm(start.of_kind(kind)) + 1e-300))
+
+
+def _lasting(model: FactorModel, residuals: Floats, count: int) -> float:
+    """The share of the noise that neighbouring cases have in common, and that of the error in the baseline's mean."""
+    posterior = model.infer_robustly(residuals)
+    noise = posterior.residuals * np.sqrt(posterior.precisions)
+    both = (noise[1:] != 0) & (noise[:-1] != 0)
+    shared = (noise[1:] * noise[:-1]).sum() / (((noise[1:] ** 2 + noise[:-1] ** 2) * both).sum() / 2 + 1e-12)
+    return float(np.clip(shared + 1 / count, 0, 0.9) + 1 / (count + 1))
+
+
+def _readable(cases: Sequence[Modes | BadCase]) -> list[Modes]:
+    healthy = []
+    for case in cases:
+        if isinstance(case, BadCase):
+            raise InputError(f"baseline case {case.case}: {case.error}")
+        if len(case.frequencies):
+            healthy.append(case)
+    if not healthy:
+        raise InputError("the baseline holds no cases")
+    return healthy
+
+
+def _mild_cases(ratios: Floats, frosty: Flags, temperatures: Floats) -> Flags:
+    """Those to learn the trend and the noise from: free of frost, and with a temperature if enough have one."""
+    mild = ~frosty
+    for wanted in (np.isfinite(temperatures), temperatures > (THAW / 2 if frosty.any() else -np.inf)):
+        narrower = mild & wanted
+        enough = narrower.sum() >= max(CASES_TO_LEARN_NOISE, mild.sum() / 3)
+        if enough and np.isfinite(ratios[narrower]).any(axis=0).all():
+            mild = narrower
+    return mild
+
+
+def _followed(trend: Trend | None, readings: Floats) -> Floats | float:
+    return np.nan_to_num(trend.at(readings)) if trend else 0.0
+
+
+def _mean(values: Floats) -> Floats:
+    return np.nansum(values, axis=0) / np.maximum(np.isfinite(values).sum(axis=0), 1)
+
+
+def _excess(sizes: Floats) -> float:
+    """The level of residuals in units of the assumed one, with its own error added; 1 unless it is plainly higher."""
+    sizes = sizes[sizes > 1e-9]
+    if not len(sizes):
+        return 1.0
+    level, error = MAD * np.median(sizes), 1.5 / np.sqrt(len(sizes))
+    return (
+        float(max(level, np.sqrt(np.mean(np.minimum(sizes, 5 * level) ** 2))) * (1 + error))
+        if level > 1 + 2 * error
+        else 1.0
+    )
+
+
+def _without_outliers(changes: Floats, modes: int) -> Floats:
+    """Blank the modes that lie far from the other cases' in frequency or shape."""
+    offsets = changes - median(changes[evenly(len(changes), FACTOR_CASES[1])])
+    ratios, shapes = offsets[:, :modes], offsets[:, modes:].reshape(len(changes), modes, -1)
+    alone = np.abs(ratios - median(ratios.T)[:, None])  # what the other modes share is weather
+    sizes = np.where(np.isnan(ratios), np.nan, np.sqrt(np.nansum(shapes**2, axis=2)))
+    far, far_alone, far_shape = (
+        size > OUTLIER_RATIO * np.maximum(median(size), 1e-3) for size in (np.abs(ratios), alone, sizes)
+    )
+    far = far & (far_alone | (np.isfinite(ratios).sum(axis=1, keepdims=True) == 1)) | far_shape
+    kept = np.where(np.hstack([far, far.repeat(shapes.shape[2], axis=1)]), np.nan, changes)
+    return np.where(np.isnan(kept).all(axis=0), changes, kept)
+
+
+def _field_noise(reference: Modes) -> Noise:
+    shape = np.full(reference.shapes.shape, 0.005 / np.sqrt(max(len(reference.sensors), 1)))
+    return Noise("field", np.full(len(reference.frequencies), 0.001), shape, 0.0)
+
+
+def _noise_of(noise: Noise, kept: Integers) -> Noise:
+    return replace(noise, frequency=noise.frequency[kept], shape=noise.shape[kept])
+
+
+def _patterns_of(patterns: Floats, like: Modes, kept: Integers, reference: Modes) -> Floats:
+    """The slopes of the modes that were kept, those of close ones turned as the reference's shapes are."""
+    count = len(like.frequencies)
+    frequencies = patterns[:, kept]
+    shapes = patterns[:, count:].reshape(len(patterns), *like.shapes.shape)[:, kept]
+    for group in close_groups(reference):
+        turn = mixture(reference.shapes[group], like.shapes[kept][group])
+        shares = turn**2 / (turn**2).sum(axis=1, keepdims=True)
+        frequencies[:, group], shapes[:, group] = frequencies[:, group] @ shares.T, turn @ shapes[:, group]
+    return np.hstack([frequencies, shapes.reshape(len(patterns), -1)])
