@@ -233,4 +233,6 @@ class Pen:
         """Text beside a point, if there is room. A `minor` one may cover no line."""
         gaps = (9, 14) if self.drawing.is_wide and first == 2 else (5, 10, 16, 23)
         if (centre := self.sheet.room(text, SMALL_FONT, point, gaps, first, 9 if minor else np.inf)) is not None:
-            self.sheet.text(text, centre, SMALL_FONT, color=colour, style="italic" if minor else "normal", zorder=5)
+            self.sheet.text(
+                text, centre, SMALL_FONT, padding=2, color=colour, style="italic" if minor else "normal", zorder=5
+            )

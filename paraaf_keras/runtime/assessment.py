@@ -1,19 +1,24 @@
 """How well a model file keeps its promises on labelled samples."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
+from scipy import sparse
 
-from paraaf_keras.arrays import Floats
+from paraaf_keras.arrays import Floats, Integers
 from paraaf_keras.modal.dataset import Dataset
+from paraaf_keras.modal.types import BadCase, Modes
 from paraaf_keras.runtime.evaluation import Scores, score
 from paraaf_keras.runtime.graph import Estimate, Graph
 from paraaf_keras.runtime.predictor import Predictor
 from paraaf_keras.runtime.results import Prediction
 
-JUDGED_CASES = 300  # healthy ones, and as many with a loss that the sensors can see
+HEALTHY_CASES, DAMAGED_CASES, BASELINE_CASES = 300, 60, 200  # the most that get a verdict; damage costs the most
+SCORED_VALUES = 4_000_000  # samples x elements
 EXAMPLES = 2
 
 
@@ -24,7 +29,11 @@ class Assessment:
     true: Floats
     estimate: Estimate
     healthy_verdicts: Counter[str]
-    damaged_verdicts: Counter[str]
+    damaged_verdicts: Counter[str]  # of cases with a loss that the sensors can see
+    baseline_verdicts: Counter[str]
+    baseline_temperatures: Floats  # °C, of the baseline's cases that have any
+    located: int  # of the damaged cases: `damaged`, with a truly damaged element in the first finding
+    candidates: Integers  # for each of their findings, the number of elements that it could be in
     examples: tuple[tuple[Prediction, Floats], ...]  # each with its true losses
 
     @property
@@ -35,7 +44,8 @@ class Assessment:
     def coverage(self) -> float:
         """The share of damaged elements whose true loss is in the 90% interval."""
         true = self.true.astype(np.float32)
-        return float(((self.estimate.low <= true) & (true <= self.estimate.high))[true > 0].mean())
+        inside = ((self.estimate.low <= true) & (true <= self.estimate.high))[true > 0]
+        return float(inside.mean()) if inside.size else np.nan
 
     def reliability(self, bins: int = 10) -> tuple[Floats, Floats, Floats]:
         """For each band of stated probability that occurs: its mean, the share truly damaged, and the count."""
@@ -46,20 +56,36 @@ class Assessment:
         return sums[used] / counts[used], hits[used] / counts[used], counts[used].astype(float)
 
 
-def assess(model: str | Path, data: Dataset) -> Assessment:
-    """Run a model on samples whose modes and sensors are in its own order."""
+def assess(model: str | Path, data: Dataset, baseline: Sequence[Modes | BadCase] | None = None) -> Assessment:
+    """Run a model on samples whose modes and sensors are in its own order, and on the `baseline` that it learnt."""
     graph, predictor = Graph(model), Predictor(model)
-    outputs = np.concatenate([graph.run(batch.frequencies, batch.mode_shapes) for batch in data.batches()])
-    true = data.stiffness_loss
-    healthy, visible = (
-        np.flatnonzero(chosen)[:JUDGED_CASES]
-        for chosen in (~true.any(axis=1), (true >= graph.card.detectable_loss).any(axis=1))
+    losses = sparse.csr_array(data.stiffness_loss)
+    cases, elements = losses.nonzero()
+    visible = np.unique(cases[losses.data[losses.data != 0] >= graph.card.detectable_loss[elements]])[:DAMAGED_CASES]
+    healthy = np.setdiff1d(np.arange(len(data)), cases)[:HEALTHY_CASES]
+    measured = [case for case in baseline or () if isinstance(case, Modes)]
+    on_healthy, on_damaged, on_baseline = (
+        list(predictor.predict_many(some))
+        for some in (data.cases(healthy), data.cases(visible), measured[:: len(measured) // BASELINE_CASES + 1])
     )
-    on_healthy, on_damaged = (list(predictor.predict_many(data.cases(samples))) for samples in (healthy, visible))
+    damaged = tuple(zip(on_damaged, losses[visible].toarray(), strict=True))
+    scored = slice(max(1, SCORED_VALUES // losses.shape[1]))
+    outputs = np.concatenate([graph.run(batch.frequencies, batch.mode_shapes) for batch in data[scored].batches()])
     return Assessment(
-        true,
-        Estimate(*outputs.swapaxes(0, 1)),
-        Counter(prediction.verdict for prediction in on_healthy),
-        Counter(prediction.verdict for prediction in on_damaged),
-        tuple(zip(on_damaged[:EXAMPLES], true[visible[:EXAMPLES]], strict=True)),
+        true=losses[scored].toarray(),
+        estimate=Estimate(*outputs.swapaxes(0, 1)),
+        healthy_verdicts=Counter(prediction.verdict for prediction in on_healthy),
+        damaged_verdicts=Counter(prediction.verdict for prediction in on_damaged),
+        baseline_verdicts=Counter(prediction.verdict for prediction in on_baseline),
+        baseline_temperatures=np.array([fmean(case.temperatures.values()) for case in measured if case.temperatures]),
+        located=sum(_is_located(*case) for case in damaged),
+        candidates=np.array(
+            [len(one.elements) for case in on_damaged for one in case.findings if one.extent == "one_of"]
+        ),
+        examples=damaged[:EXAMPLES],
     )
+
+
+def _is_located(prediction: Prediction, true: Floats) -> bool:
+    first = [number - 1 for finding in prediction.findings[:1] for number in finding.elements]
+    return prediction.verdict == "damaged" and bool(true[first].any())
