@@ -7,12 +7,11 @@ from typing import Any
 from paraaf_keras.errors import InputError, require_extra
 from paraaf_keras.formats.guards import CUT_SHORT, parsing
 
-UNIVERSAL_FILES = (".uff", ".unv", ".uf", ".uff55", ".uff58", ".uff58b")
 _DIRECTIONS = ("", "X", "Y", "Z", "RX", "RY", "RZ")
 
 
-def read_data_sets(path: Path, number: int, content: str) -> list[dict[str, Any]]:
-    """Every data set of type `number`, as pyuff gives it. `content` says what that type holds."""
+def open_universal(path: Path) -> Any:
+    """The file as pyuff indexes it."""
     require_extra("formats", "pyuff")
     import pyuff
 
@@ -21,12 +20,18 @@ def read_data_sets(path: Path, number: int, content: str) -> list[dict[str, Any]
         if not file.read().rstrip(b" \r\n\0\x1a").endswith(b"    -1"):
             raise InputError(f"{path} is cut short or not a Universal File, as no -1 closes it: {CUT_SHORT}")
     with parsing(path, "a Universal File"):
-        universal = pyuff.UFF(str(path))
-        types = universal.get_set_types().tolist()
-        if number not in types:
-            found = ", ".join(map(str, sorted(set(types)))) or "none"
-            raise InputError(f"{path} holds no {content} (its data sets: {found}): export them as data set {number}")
-        return [universal.read_sets(index) for index, kind in enumerate(types) if kind == number]
+        return pyuff.UFF(str(path))
+
+
+def find_data_sets(universal: Any, number: int, content: str) -> list[int]:
+    """The place of every data set of type `number`. `content` says what that type holds."""
+    types = universal.get_set_types().tolist()
+    if number not in types:
+        found = ", ".join(map(str, sorted(set(types)))) or "none"
+        raise InputError(
+            f"{universal.get_file_name()} holds no {content} (its data sets: {found}): export them as data set {number}"
+        )
+    return [index for index, kind in enumerate(types) if kind == number]
 
 
 def point_name(node: int, direction: int) -> str:

@@ -7,21 +7,26 @@ from dataclasses import dataclass
 from typing import Literal
 
 # `motion` is acceleration, velocity or displacement, and `raw` may be any of them. `ambient` never vibrates.
-Kind = Literal["motion", "raw", "other", "ambient", "time", "frequency"]
+Kind = Literal["motion", "raw", "other", "ambient", "temperature", "time", "frequency"]
 GRAVITY = 9.80665
 
 
 @dataclass(frozen=True)
 class Unit:
-    """A kind of quantity, and the factor that takes it to SI."""
+    """A kind of quantity, and the factor and then the offset that take it to SI, or to °C."""
 
     kind: Kind
     factor: float = 1.0
+    offset: float = 0.0
 
 
-# "?" stands for a sign such as ², µ or ° in a file that is not UTF-8.
+CELSIUS = Unit("temperature")
+_SCALES = {"c": CELSIUS, "f": Unit("temperature", 5 / 9, -160 / 9), "k": Unit("temperature", 1.0, -273.15)}
+
+
+# "?" stands for a sign such as ², µ or ° that an earlier program lost.
 _LENGTHS = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "?m": 1e-6, "nm": 1e-9, "in": 0.0254, "ft": 0.3048}
-_PER_TIME = ["", "/s", "/sec", "/s2", "/s?", "/s/s", "/sec2", "s-2", "s2", "ps2", "_s2"]
+_PER_TIME = ["", "/s", "/sec", "/s2", "/s?", "/s/s", "/sec2", "/sec/sec", "s-2", "s-1", "s2", "ps2", "_s2"]
 _SPELLINGS: dict[str, Unit] = {
     "g gn g's": Unit("motion", GRAVITY),
     "mg millig": Unit("motion", GRAVITY * 1e-3),
@@ -30,11 +35,20 @@ _SPELLINGS: dict[str, Unit] = {
     "mgal": Unit("motion", 1e-5),
     "v volt volts count counts lsb -": Unit("raw"),
     "mv": Unit("raw", 1e-3),
-    "n newton newtons pa rad rad/s2 deg ° deg/s °/s strain": Unit("other"),
-    "kn kpa": Unit("other", 1e3),
-    "mpa": Unit("other", 1e6),
-    "ue uε ustrain microstrain": Unit("other", 1e-6),
-    "°c ?c oc degc celsius °f ?f degf kelvin %rh hpa mbar dbm ut ?t rn ts": Unit("ambient"),
+    "n newton newtons pa rad rad/s2 deg ° deg/s °/s dps strain m/m": Unit("other"),
+    "lb lbf lbs": Unit("other", 4.4482216152605),
+    "kip kips": Unit("other", 4448.2216152605),
+    "kgf": Unit("other", GRAVITY),
+    "psi": Unit("other", 6894.757293168),
+    "bar": Unit("other", 1e5),
+    "mm/m mrad mdeg mdps mv/v": Unit("other", 1e-3),
+    "kn kpa knm": Unit("other", 1e3),
+    "mpa n/mm2": Unit("other", 1e6),
+    "ue uε ustrain microstrain um/m ?m/m urad": Unit("other", 1e-6),
+    "°c ?c oc degc degreec degreesc celsius degreescelsius gradc": CELSIUS,
+    "°f ?f degf degreef degreesf fahrenheit": _SCALES["f"],
+    "°k degk kelvin": _SCALES["k"],
+    "%rh hpa mbar dbm ut ?t gauss w/m2 km/h mph lux rn ts": Unit("ambient"),
     "% percent pct": Unit("ambient", 1e-2),
     "s sec secs second seconds": Unit("time"),
     "ms msec millis milliseconds": Unit("time", 1e-3),
@@ -43,7 +57,7 @@ _SPELLINGS: dict[str, Unit] = {
     "min minutes": Unit("time", 60.0),
     "hours": Unit("time", 3600.0),
     "days": Unit("time", 86400.0),
-    "hz 1/s cps sps": Unit("frequency"),
+    "hz hertz 1/s cps sps cyc/sec cycles/sec cycles/time": Unit("frequency"),
     "khz": Unit("frequency", 1e3),
     "rad/s rad/sec rad_s": Unit("frequency", 1 / math.tau),
     "rpm cpm": Unit("frequency", 1 / 60),
@@ -58,7 +72,19 @@ _BEFORE_SUFFIX = re.compile(r"\s+in\s+|\s*[/,]\s*|[_ ]+")
 
 def find_unit(text: str) -> Unit | None:
     """The unit spelled `text`, if it is a known one."""
+    if re.fullmatch(r"\W*N\W?m\W*", text):  # a torque, and no nanometre
+        return Unit("other")
     return _UNITS.get(re.sub(r"[\s^*·()\[\]]", "", unicodedata.normalize("NFKC", text).lower().translate(_SIGNS)))
+
+
+def find_scale(text: str) -> Unit | None:
+    """The temperature scale of a lone `C`, `F` or `K`, where nothing but a unit can stand."""
+    return _SCALES.get(text.strip(" ()[]").lower())
+
+
+def stated_unit(text: str) -> Unit | None:
+    """The unit in a field that is meant for one."""
+    return find_unit(text) or find_scale(text)
 
 
 def split_unit(heading: str) -> tuple[str, Unit | None]:

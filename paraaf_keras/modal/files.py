@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from paraaf_keras.errors import InputError
+from paraaf_keras.formats.columns import thermometer_heading
 from paraaf_keras.formats.guards import check_file
+from paraaf_keras.formats.modes.case import Case
+from paraaf_keras.formats.modes.reading import has_modes, read_cases
+from paraaf_keras.formats.modes.roles import find_roles
+from paraaf_keras.formats.signatures import SPREADSHEETS, UNIVERSAL_FILES
 from paraaf_keras.formats.tables.header import Header
-from paraaf_keras.formats.tables.spreadsheets import SPREADSHEETS
 from paraaf_keras.formats.tables.writing import number_rows, text_cells
-from paraaf_keras.formats.uff import UNIVERSAL_FILES
-from paraaf_keras.modal.column_roles import find_roles
-from paraaf_keras.modal.table_files import read_table_modes
 from paraaf_keras.modal.types import BadCase, Modes
-from paraaf_keras.modal.uff_files import read_uff_modes
 from paraaf_keras.outputs import MODES, atomic_path
 
 MAX_MODES_BYTES = 4_000_000_000
@@ -24,11 +24,31 @@ MAX_MODES_BYTES = 4_000_000_000
 def read_modes(path: str | Path) -> list[Modes | BadCase]:
     """The cases of a CSV file, a spreadsheet or a Universal File, in the file's order.
 
-    A case with a bad row is a `BadCase`, and the others still count. Every further column of numbers is a sensor.
+    A case with a bad row is a `BadCase`, and the others still count. A table has one row a mode, with its
+    shape and temperatures beside it, or tracked frequencies with one row a date and one column a mode.
     """
     path = Path(path)
     check_file(path, MAX_MODES_BYTES)
-    return read_uff_modes(path) if path.suffix.lower() in UNIVERSAL_FILES else read_table_modes(path)
+    return [_modes(case, path) for case in read_cases(path)]
+
+
+def holds_modes(path: str | Path) -> bool:
+    """Whether a file is for `read_modes` rather than `read_record`, going by its first rows. An unreadable one is not."""
+    try:
+        return Path(path).is_file() and has_modes(Path(path))
+    except (InputError, OSError):
+        return False
+
+
+def _modes(case: Case, path: Path) -> Modes | BadCase:
+    if case.error:
+        return BadCase(case.name, case.error)
+    try:
+        return Modes(
+            case.frequencies, case.shapes, case.sensors, case.name, case.damping, case.shape_sd, case.temperatures
+        )
+    except InputError as error:
+        return BadCase(case.name, f"{path}, case {case.name}: {error}")
 
 
 def write_modes(
@@ -51,7 +71,8 @@ def write_modes(
         }
         for case, columns in zip(cases, extra, strict=True)
     ]
-    further = list(dict.fromkeys(name for columns in extra for name in columns))
+    thermometers = {name: thermometer_heading(name) for case in cases for name in case.temperatures}
+    further = [*dict.fromkeys(name for columns in extra for name in columns), *thermometers.values()]
     names = ("case", "mode", "frequency_hz", *further, *sensors)
     readable = find_roles(Header(names, (None,) * len(names), 1), path).further
     if lost := [name for column, name in enumerate(sensors, 3 + len(further)) if column not in readable]:
@@ -66,6 +87,8 @@ def write_modes(
             modes[:, [place[name] for name in case.sensors]] = case.shapes
             for name, values in {"frequency_hz": case.frequencies, **columns}.items():
                 modes[:, place[name]] = values
+            for name, degrees in case.temperatures.items():
+                numbers[:, place[thermometers[name]]] = degrees
             cell = text_cells([label])
             file.writelines(f"{cell},{mode},{row}\n" for mode, row in enumerate(number_rows(numbers), 1))
 

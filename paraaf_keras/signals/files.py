@@ -1,40 +1,29 @@
 """Reading and writing acceleration records."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
+from paraaf_keras.formats.columns import Column, thermometer_heading, to_celsius
 from paraaf_keras.formats.guards import check_file, check_rate
-from paraaf_keras.formats.records.arrays import FORMAT_VERSION, read_matlab, read_numpy
 from paraaf_keras.formats.records.clock import simplest_rate, space_evenly
-from paraaf_keras.formats.records.labview import read_lvm, read_tdms
-from paraaf_keras.formats.records.miniseed import read_miniseed
-from paraaf_keras.formats.records.recording import Recording
-from paraaf_keras.formats.records.selection import select
-from paraaf_keras.formats.records.table import read_text
-from paraaf_keras.formats.records.uff import read_uff
+from paraaf_keras.formats.records.numpy_files import FORMAT_VERSION
+from paraaf_keras.formats.records.reading import open_sources
+from paraaf_keras.formats.records.selection import Selection, select
+from paraaf_keras.formats.records.source import Samples, Source
 from paraaf_keras.formats.tables.writing import TEXT_SUFFIXES, number_rows, text_cells
-from paraaf_keras.formats.uff import UNIVERSAL_FILES
 from paraaf_keras.outputs import RECORD, atomic_path
 from paraaf_keras.signals.record import Record, as_floats
 
 MAX_RECORD_BYTES = 32_000_000_000
 RATE_TOLERANCE = 0.01  # how far a given rate may lie from the file's own
+NEAR_RATE = 1.5  # times without a unit are in s, ms, µs or ns if that gives a rate within this factor of the given one
 _ROWS_AT_ONCE = 4096
-
-# Files with any other suffix are tables.
-READERS: dict[str, Callable[[Path], list[Recording]]] = {
-    ".npy": read_numpy,
-    ".npz": read_numpy,
-    ".mat": read_matlab,
-    ".tdms": read_tdms,
-    ".lvm": read_lvm,
-    **dict.fromkeys(UNIVERSAL_FILES, read_uff),
-    **dict.fromkeys((".mseed", ".miniseed", ".mseed3", ".msd", ".ms"), read_miniseed),
-}
 
 
 def read_record(
@@ -53,56 +42,98 @@ def read_record(
     check_file(path, MAX_RECORD_BYTES)
     if rate is not None:
         check_rate(path, rate)
-    recording, indices, names = select(READERS.get(path.suffix.lower(), read_text)(path), channels, path)
-    if len(recording.values) < 2:
+    with open_sources(path) as sources:
+        selection = select(sources, channels, path)
+        found, temperatures = _read(selection, sources)
+    if len(found.values) < 2:
         raise InputError(f"{path} has fewer than two samples: it needs one row a sample and one column a channel")
-    samples, own_rate = _sensor_samples(recording, indices), recording.rate
-    error = RATE_TOLERANCE  # a stated rate may be rounded
-    if recording.times is not None:
-        samples, step, error = space_evenly(recording.times, samples, path)
-        if step and recording.time_unit:
-            own_rate = simplest_rate(1 / (step * recording.time_unit), error)
+    samples = _in_si(found.values, [selection.source.columns[index] for index in selection.indices])
+    own_rate, error = found.rate, RATE_TOLERANCE  # a stated rate may be rounded
+    if found.times is not None:
+        samples, step, error = space_evenly(found.times, samples, path)
+        if step and (unit := found.time_unit or _likely_unit(step, rate or own_rate or default_rate)):
+            error = error if found.time_unit else max(error, 1e-3)
+            if not found.time_unit and not own_rate:
+                rate = rate or default_rate  # the unit rests on it, so it must fit
+            own_rate = simplest_rate(1 / (step * unit), error)
     if rate and own_rate and (misfit := abs(rate / own_rate - 1)) > error:
         if misfit > RATE_TOLERANCE:
-            raise InputError(f"{path} is sampled at {own_rate:g} Hz, not the {rate:g} Hz given: leave out --rate")
+            remedy = "leave out --rate" if found.time_unit else "give that rate, or head the times with their unit"
+            raise InputError(f"{path} is sampled at {own_rate:g} Hz, not the {rate:g} Hz given: {remedy}")
         rate = own_rate  # measured times beat a nominal rate
     rate = rate or own_rate or default_rate
     if rate is None:
-        hint = "" if recording.time_unit else ", or head the time column with its unit, such as `time (ms)`"
+        hint = "" if found.time_unit else ", or head the time column with its unit, such as `time (ms)`"
         raise InputError(f"{path} does not tell its sampling rate: give it in Hz with --rate{hint}")
     check_rate(path, rate)
-    return Record(samples, rate, tuple(names), path.name)
+    return Record(samples, rate, tuple(selection.names), path.name, found.start, temperatures, selection.left_out)
 
 
-def _sensor_samples(recording: Recording, indices: list[int]) -> Floats:
-    """Those columns in SI, with NaN for infinities. They are copied only if they must be."""
-    is_whole = indices == list(range(len(recording.columns)))
-    samples = as_floats(recording.values if is_whole else recording.values.take(indices, axis=1))
-    columns = [recording.columns[index] for index in indices]
-    for column in columns:
-        if column.error:
-            raise InputError(column.error)
+def _read(selection: Selection, sources: Sequence[Source]) -> tuple[Samples, dict[str, float]]:
+    """The selected columns, and the mean of every thermometer that gave a reading."""
+    temperatures = {}
+    for source in sources:
+        channels = selection.indices if source is selection.source else []
+        thermometers = [at for at, column in enumerate(source.columns) if column.is_thermometer and at not in channels]
+        if not channels and not thermometers:
+            continue
+        samples = source.read([*channels, *thermometers])
+        for place, at in enumerate(thermometers, len(channels)):
+            degrees = to_celsius(source.columns[at], samples.values[:, place])
+            if len(degrees := degrees[np.isfinite(degrees)]):
+                name = source.columns[at].name or f"temperature {len(temperatures) + 1}"
+                temperatures[name] = float(np.clip(degrees.mean(), degrees.min(), degrees.max()))  # exact if constant
+        if channels:
+            if errors := [error for place, error in sorted(samples.errors.items()) if place < len(channels)]:
+                raise InputError(errors[0])
+            found = replace(samples, values=samples.values[:, : len(channels)])
+    return found, temperatures
+
+
+def _in_si(values: np.ndarray, columns: Sequence[Column]) -> Floats:
+    """The values in SI, with NaN for infinities. They are copied only if they must be."""
+    samples = as_floats(values)
     factors = np.array([column.unit.factor if column.unit else 1 for column in columns], samples.dtype)
+    offsets = np.array([column.unit.offset if column.unit else 0 for column in columns], samples.dtype)
     for start in range(0, len(samples), _ROWS_AT_ONCE):
         rows = samples[start : start + _ROWS_AT_ONCE]
         rows *= factors
+        if offsets.any():
+            rows += offsets
         rows[np.isinf(rows)] = np.nan
     return samples
 
 
+def _likely_unit(step: float, rate: float | None) -> float | None:
+    """The unit in seconds of times that state none. Steps of 1 may just count the samples."""
+    if not rate or math.isclose(step, 1):
+        return None
+    return next((unit for unit in (1.0, 1e-3, 1e-6, 1e-9) if 1 / NEAR_RATE < step * unit * rate < NEAR_RATE), None)
+
+
 def write_record(path: str | Path, record: Record) -> None:
-    """Write `record` at full precision: as CSV with a time column, or as .npz with its rate and channels."""
+    """Write `record` at full precision: as CSV with a time column, or as .npz. Both keep its start and temperatures."""
     suffix = Path(path).suffix.lower()
     if suffix not in (".npz", *TEXT_SUFFIXES):
         raise InputError(f"{path}: a record is written as CSV or NumPy; end the name with .csv or .npz")
+    start, degrees = record.start.isoformat() if record.start else "", list(record.temperatures.values())
     with atomic_path(path, RECORD) as scratch, scratch.open("wb") as file:
         if suffix == ".npz":
             np.savez(
-                file, samples=record.samples, rate=record.rate, channels=record.channels, format_version=FORMAT_VERSION
+                file,
+                samples=record.samples,
+                rate=record.rate,
+                channels=record.channels,
+                start=start,
+                thermometers=np.array(list(record.temperatures), str),
+                temperatures=np.array(degrees, float),
+                format_version=FORMAT_VERSION,
             )
             return
-        file.write(f"{text_cells(['time_s', *record.channels])}\n".encode())
-        for start in range(0, len(record.samples), _ROWS_AT_ONCE):
-            rows = record.samples[start : start + _ROWS_AT_ONCE]
-            times = (start + np.arange(len(rows))) / record.rate
-            file.write(("\n".join(number_rows(np.column_stack([times, rows]))) + "\n").encode())
+        headings = ["time_s", *record.channels, *map(thermometer_heading, record.temperatures)]
+        file.write((f"# start: {start}\n" * bool(start) + f"{text_cells(headings)}\n").encode())
+        for first in range(0, len(record.samples), _ROWS_AT_ONCE):
+            rows = record.samples[first : first + _ROWS_AT_ONCE]
+            times = (first + np.arange(len(rows))) / record.rate
+            table = np.column_stack([times, rows, np.tile(degrees, (len(rows), 1))])
+            file.write(("\n".join(number_rows(table)) + "\n").encode())

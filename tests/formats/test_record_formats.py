@@ -116,7 +116,7 @@ def test_miniseed_with_a_gap(tmp_path):
     counts = (SAMPLES[:, 0] * 1000).astype(np.int32)
     for code, start, values in (("Z", 0, counts), ("E", 0, counts[:200]), ("E", 2, counts[400:])):
         traces.add_data(f"FDSN:XX_PIER__H_N_{code}", values, "i", 200.0, starttime_str=f"2027-01-02T00:00:0{start}Z")
-    traces.to_file(str(tmp_path / "r.mseed"), max_record_length=512, format_version=2)
+    traces.to_file(str(tmp_path / "r.mseed"), max_record_length=512, format_version=3)
     record = read_record(tmp_path / "r.mseed")
     assert (record.rate, record.channels) == (200, ("HNE", "HNZ"))
     np.testing.assert_array_equal(record.samples[:, 0], np.where((TIMES >= 1) & (TIMES < 2), np.nan, counts))
@@ -175,7 +175,7 @@ def test_stored_files(name):
 
 
 def test_a_later_format_is_refused(tmp_path):
-    np.savez(tmp_path / "r.npz", samples=SAMPLES, rate=200, format_version=2)
+    np.savez(tmp_path / "r.npz", samples=SAMPLES, rate=200, format_version=3)
     with pytest.raises(InputError, match="later version"):
         read_record(tmp_path / "r.npz")
 

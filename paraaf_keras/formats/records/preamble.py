@@ -1,8 +1,10 @@
-"""The rate and unit that a logger states above its table."""
+"""The rate, unit and start that a logger states above its table."""
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 
+from paraaf_keras.formats.stamps import to_datetime
 from paraaf_keras.formats.units import Unit, find_unit
 
 _START = r"(?:^|[,;|\t])[\W_]*"
@@ -10,6 +12,8 @@ _VALUE = r"[ _]*(?:[(\[]?(?:in )?([a-zµ/]+)[)\]]?)?[\s\"':=,;|]+(\d+(?:[.,]\d+)
 _RATE = re.compile(_START + r"(?:(?:sampl(?:e|ing)|scan|data)[ _]?(?:rate|freq(?:uency)?)|rate|fs|odr)" + _VALUE, re.I)
 _STEP = re.compile(_START + r"(?:sampl(?:e|ing)[ _]?(?:interval|period)|time[ _]?step|delta[ _]?t|dt)" + _VALUE, re.I)
 _UNIT = re.compile(_START + r"(?:acc\w*[ _])?units?[\s\"':=,;|]+([^\s\",;|]+)[\s\",;|]*$", re.I)
+_BEGINNING = re.compile(r"[\W_]*(?:(?:record(?:ing)?[ _])?start(?:ed)?[ _]?(?:time|date)?|date|time|datum)\b(.*)", re.I)
+_TIME_OF_DAY = r"\d\d?:\d\d.*"
 _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -27,7 +31,18 @@ def stated_rate(lines: Sequence[str], decimal: str) -> float | None:
     return None
 
 
-def stated_unit(lines: Sequence[str]) -> Unit | None:
+def stated_start(lines: Sequence[str], first_stamp: str = "") -> datetime | None:
+    """The start from a line such as `Start time: 2027-01-02 08:00`, or from one with the date and one with the time.
+
+    `first_stamp` is the first sample's time of day, if the table has one.
+    """
+    values = [match[1] for line in lines if (match := _BEGINNING.match(line))]
+    if first_stamp:
+        values = [f"{re.sub(_TIME_OF_DAY, '', value)} {first_stamp}" for value in values]
+    return next(filter(None, map(to_datetime, [*values, " ".join(values)])), None)
+
+
+def shared_unit(lines: Sequence[str]) -> Unit | None:
     """The sensors' unit from a line such as `Units: g`."""
     units = (find_unit(match[1]) for match in map(_UNIT.search, lines) if match)
     return next((unit for unit in units if unit and unit.kind == "motion"), None)

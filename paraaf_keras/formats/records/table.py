@@ -1,8 +1,11 @@
 """Records in text tables and spreadsheets: one row a sample, one column a channel."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -10,64 +13,151 @@ import numpy as np
 
 from paraaf_keras.arrays import Flags, Floats
 from paraaf_keras.errors import InputError
+from paraaf_keras.formats.columns import Column, describe
 from paraaf_keras.formats.guards import CUT_SHORT, check_size
-from paraaf_keras.formats.records.columns import describe, find_clock
-from paraaf_keras.formats.records.preamble import stated_rate, stated_unit
-from paraaf_keras.formats.records.recording import Column, Recording
-from paraaf_keras.formats.stamps import clock_period, seconds_of_day
+from paraaf_keras.formats.records.clock_column import find_clock, start_of
+from paraaf_keras.formats.records.preamble import shared_unit, stated_rate, stated_start
+from paraaf_keras.formats.records.sensors import is_other_quantity, why_no_sensor
+from paraaf_keras.formats.records.source import FIRST_ROWS, Samples, Source
+from paraaf_keras.formats.stamps import clock_period, seconds_of_day, to_datetime
 from paraaf_keras.formats.tables.blocks import Block
+from paraaf_keras.formats.tables.cells import STAMP
 from paraaf_keras.formats.tables.reading import Table, open_table
 from paraaf_keras.formats.units import Unit
 
 SINGLE_PRECISION_BYTES = 200_000_000  # larger files are held in float32, if their offsets allow it
 MAX_OFFSET_IN_SINGLE = 1e4  # standard deviations: rounding then stays under 0.1% of the signal
 _FAILED_READING = re.compile(r"\s*(#|err|ov|[-+]?\d*[.,]\d+[^\d:]*$)", re.IGNORECASE)
+_NO_READING = re.compile(r"\s*#.*|\D*")  # such as `ERR` or `#DIV/0!`, which could not be a mistyped number
 
 
-def read_text(path: Path) -> list[Recording]:
+@dataclass(frozen=True)
+class _Clock:
+    """The column of times and its unit in seconds. `stamps` are all columns of dates or times of day."""
+
+    column: int | None
+    unit: float | None
+    stamps: list[int]
+
+    def times(self, block: Block) -> Floats:
+        assert self.column is not None
+        cells = block.cells.get(self.column)
+        return seconds_of_day(cells) if cells and self.column in self.stamps else block.numbers[:, self.column]
+
+    def stamp(self, block: Block, row: int) -> str:
+        """A row's date and time, which may stand in two columns."""
+        dates = [
+            at for at in self.stamps if at != self.column and at in block.cells and ":" not in block.cells[at][row]
+        ]
+        return " ".join(block.cells[at][row].strip() for at in [*dates[:1], self.column] if at in block.cells)
+
+
+@contextmanager
+def open_record_table(path: Path) -> Iterator[list[Source]]:
     """The table's columns of numbers, and its clock if it has one."""
     with open_table(path) as table:
         check_size(path, 1, len(table.header.names))
-        blocks = table.blocks()
-        first = next(blocks, None)
+        first = table.first_block()
         if first is None:
             raise InputError(f"{path} has a header but no samples: {CUT_SHORT}")
         columns = describe(table.header.names, table.header.units)
-        stamps = _stamp_columns(first)
-        clock, time_unit = _choose_clock(first, columns, stamps)
-        if clock is None and any(re.match(r"freq(uency)?(\b|_)", column.name.lower()) for column in columns):
+        clock = _find_clock(first, columns)
+        if clock.column is None and any(re.match(r"freq(uenc[yi](es)?)?\b", column.words) for column in columns):
             raise InputError(f"{path} holds modes or a spectrum but no time history: give the acceleration record")
-        kept = [index for index in _number_columns(first, columns) if index != clock and index not in stamps]
-        dtype = _precision(path, first.numbers[:, kept])
+        others = [at for at in range(len(columns)) if at != clock.column and at not in clock.stamps]
+        kept = [at for at in _number_columns(first, columns) if at in others]
+        unit = shared_unit(table.preamble)
+        yield [
+            Source(
+                tuple(_with_unit(columns[at], unit, first.numbers[:FIRST_ROWS, at]) for at in kept),
+                len(first.lines),
+                lambda index: first.numbers[:FIRST_ROWS, kept[index]],
+                partial(_read, table, first, clock, kept),
+                {columns[at].name: "text" for at in others if at not in kept and columns[at].name},
+            )
+        ]
 
-        # A bytearray grows in place, so the samples are never held twice.
-        values, times, errors, count = bytearray(), bytearray(), dict[int, str](), 0
-        for block, rows in _sample_rows(chain([first], blocks), table, max(kept, default=0), clock):
-            values += block.numbers[rows][:, kept].astype(dtype).tobytes()
-            if clock is not None:
-                times += _times(block, rows, clock, clock in stamps, path).tobytes()
-            errors = _junk(block, rows, kept, table) | errors
-            count += int(rows.sum())
-            check_size(path, count, len(kept))
 
-    moments = np.frombuffer(times) if times else None
-    if moments is not None and clock in stamps:
-        moments = np.unwrap(moments, period=clock_period(first.cells[clock][0]))
-    unit = stated_unit(table.preamble)
-    described = tuple(replace(columns[at], unit=columns[at].unit or unit, error=errors.get(at, "")) for at in kept)
+def first_times(table: Table) -> Floats | None:
+    """The seconds of the table's first rows, if it has a clock that tells them."""
+    first = table.first_block()
+    clock = first and _find_clock(first, describe(table.header.names, table.header.units))
+    if not first or not clock or clock.column is None or not clock.unit:
+        return None
+    times = clock.times(first) * clock.unit
+    return times[np.isfinite(times)]
+
+
+def _with_unit(column: Column, unit: Unit | None, head: Floats) -> Column:
+    """A unit stated above the table is that of the sensors alone."""
+    is_sensor = unit and not column.unit and not why_no_sensor(column, lambda: head) and not is_other_quantity(column)
+    return replace(column, unit=unit) if is_sensor else column
+
+
+def _read(table: Table, first: Block, clock: _Clock, kept: list[int], indices: Sequence[int]) -> Samples:
+    path, chosen = table.path, [kept[index] for index in indices]
+    dtype = _precision(path, first.numbers[:, chosen])
+    # A bytearray grows in place, so the samples are never held twice.
+    values, times, errors, count, ends = bytearray(), bytearray(), dict[int, str](), 0, list[str]()
+    for block, rows in _sample_rows(table.blocks(), table, max(kept), clock.column):
+        values += block.numbers[:, chosen][rows].astype(dtype, copy=False).tobytes()
+        if clock.column is not None:
+            own = clock.times(block)
+            times += own[rows].tobytes()
+            timed = np.flatnonzero(rows & np.isfinite(own))
+            if len(timed) and clock.column in clock.stamps:
+                ends = [ends[0] if ends else clock.stamp(block, timed[0]), clock.stamp(block, timed[-1])]
+            rows = rows & (np.isfinite(own) | ~block.is_text[:, clock.column])  # a footer's text is no junk
+        errors = _junk(block, rows, chosen, table) | errors
+        count = len(values) // (len(chosen) * np.dtype(dtype).itemsize)
+        check_size(path, count, len(chosen))
+
+    moments, start = np.frombuffer(times) if times else None, stated_start(table.preamble)
+    if moments is None:
+        _check_not_wrapped(table, count, len(kept))
+    elif ends:
+        start = _join_days(moments, ends, path) or stated_start(table.preamble, ends[0])
+    else:
+        start = start_of(moments, clock.unit) or start
+    samples = np.frombuffer(values, dtype).reshape(count, len(chosen))
     rate = stated_rate(table.preamble, table.dialect.decimal)
-    return [Recording(np.frombuffer(values, dtype).reshape(count, len(kept)), described, rate, moments, time_unit)]
+    return Samples(samples, rate, moments, clock.unit, start, {chosen.index(at): error for at, error in errors.items()})
 
 
-def _stamp_columns(block: Block) -> list[int]:
-    return [index for index, cells in block.cells.items() if re.search(r"\d:\d\d", cells[0] + cells[len(cells) // 2])]
+def _join_days(seconds: Floats, ends: list[str], path: Path) -> datetime | None:
+    """Make times of day count on past midnight, in place, and give the start if the first and last stamp tell it."""
+    is_timed = np.isfinite(seconds)
+    timed = seconds[is_timed] = np.unwrap(seconds[is_timed], period=clock_period(ends[0]))
+    first, last = map(to_datetime, ends)
+    if not first or not last or bool(first.tzinfo) != bool(last.tzinfo):
+        return first if timed[0] <= timed[-1] else last
+    if abs((last - first).total_seconds() - (timed[-1] - timed[0])) > 1:
+        raise InputError(
+            f"{path}: its clock jumps by days between {ends[0]} and {ends[1]}; "
+            "save each unbroken stretch as a file of its own"
+        )
+    return min(first, last)
 
 
-def _choose_clock(block: Block, columns: tuple[Column, ...], stamps: list[int]) -> tuple[int | None, float | None]:
-    numbers, named = block.numbers.copy(), list(columns)
-    for index in stamps:
-        numbers[:, index], named[index] = seconds_of_day(block.cells[index]), Column("time", Unit("time"))
-    return find_clock(named, numbers) or (None, 1.0)
+def _check_not_wrapped(table: Table, rows: int, width: int) -> None:
+    """Refuse unnamed columns whose cells, all together, are as many as a count stated above them."""
+    counts = [int(count) for line in table.preamble for count in re.findall(r"(?<![\d.])\d{3,9}(?![\d.])", line)]
+    is_wrapped = any((rows - 1) * width < count <= rows * width for count in counts) and rows not in counts
+    if width > 1 and not any(table.header.names) and is_wrapped:
+        raise InputError(
+            f"{table.path} seems to hold one channel, whose samples run on from line to line: put each sample on a "
+            f"row of its own; or if it has {width} channels, name them in a row above the numbers"
+        )
+
+
+def _find_clock(block: Block, columns: tuple[Column, ...]) -> _Clock:
+    stamps = [
+        at for at, cells in block.cells.items() if any(STAMP.search(cells[row].strip()) for row in (0, len(cells) // 2))
+    ]
+    numbers, named = block.numbers[:FIRST_ROWS].copy(), list(columns)
+    for at in stamps:
+        numbers[:, at], named[at] = seconds_of_day(block.cells[at][:FIRST_ROWS]), Column("time", Unit("time"))
+    return _Clock(*find_clock(named, numbers) or (None, 1.0), stamps)
 
 
 def _number_columns(block: Block, columns: tuple[Column, ...]) -> list[int]:
@@ -87,7 +177,8 @@ def _precision(path: Path, numbers: Floats) -> type[np.floating]:
     if path.stat().st_size < SINGLE_PRECISION_BYTES:
         return np.float64
     first = np.ma.masked_invalid(numbers)
-    is_small = np.abs(first.mean(axis=0)) <= MAX_OFFSET_IN_SINGLE * first.std(axis=0)
+    spread = np.where(first.std(axis=0) > 1e-9, first.std(axis=0), 0.1)  # a column at rest may yet move
+    is_small = np.abs(first.mean(axis=0)) <= MAX_OFFSET_IN_SINGLE * spread
     return np.float32 if np.ma.filled(is_small, True).all() else np.float64
 
 
@@ -120,20 +211,12 @@ def _is_lost_sample(block: Block, row: int, table: Table, clock: int | None) -> 
     return len(texts) == len(table.header.names) or (not texts and bool(is_in_run))
 
 
-def _times(block: Block, rows: Flags, clock: int, is_stamp: bool, path: Path) -> Floats:
-    cells = block.cells.get(clock)
-    times = seconds_of_day(cells) if is_stamp and cells else block.numbers[:, clock]
-    for row in np.flatnonzero(rows & ~np.isfinite(times))[:1]:
-        fault = f"{cells[row].strip()!r} is not a time" if cells else "the time is missing"
-        raise InputError(f"{path}, line {block.lines[row]}: {fault}; correct it or remove the row")
-    return times[rows]
-
-
 def _junk(block: Block, rows: Flags, kept: list[int], table: Table) -> dict[int, str]:
-    """What to say of the first cell of each kept column that is not a number."""
+    """What to say of the first cell of each kept column that may be a mistyped number. Other text is a gap."""
     return {
         index: f"{table.path}, line {block.lines[row]}: {table.header.names[index] or f'column {index + 1}'} is "
         f"{block.cells[index][row].strip()!r}; give a plain number, or leave the cell empty if there is none"
         for index in block.cells.keys() & kept
-        for row in np.flatnonzero(block.is_text[:, index] & rows)[:1]
+        for row in np.flatnonzero(block.is_text[:, index] & rows)[::-1]
+        if not _NO_READING.fullmatch(block.cells[index][row])
     }

@@ -1,22 +1,15 @@
-"""Turning a run of a table's lines into numbers.
-
-orjson does the conversion wherever the numbers are also valid JSON: on long decimals it is three times as fast as
-NumPy's own parser, and it needs under half the memory of pandas, polars or pyarrow.
-"""
+"""Turning a run of a table's lines into numbers."""
 
 import csv
 import io
-import struct
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import starmap
 
 import numpy as np
-import orjson
 
-from paraaf_keras.arrays import Flags, Floats, Integers
-from paraaf_keras.formats.tables.cells import SWAP_MARKS, to_number
+from paraaf_keras.arrays import Flags, Integers
+from paraaf_keras.formats.tables.cells import SWAP_MARKS, to_complex, to_number
 from paraaf_keras.formats.tables.dialect import SPACES, Dialect
 
 
@@ -29,67 +22,69 @@ class Block:
     file and its number of cells, not counting empty ones past the last column.
     """
 
-    numbers: Floats
+    numbers: np.ndarray
     is_text: Flags
     cells: dict[int, Sequence[str]]
     lines: Integers
     widths: Integers
 
 
-def parse_block(text: str, first_line: int, dialect: Dialect, width: int, as_text: Collection[int] = ()) -> Block:
-    """The rows of `text`, which is whole lines. Blank lines and comments are left out."""
-    numbers = None if as_text else _plain_numbers(text, dialect, width)
-    if numbers is not None:
-        lines = first_line + np.arange(len(numbers))
-        return Block(numbers, np.zeros(numbers.shape, bool), {}, lines, np.full(len(numbers), width))
-
-    columns, offsets, widths = _split_evenly(text, dialect, width) or _split_rows(text, dialect, width)
-    numbers, is_text = np.empty((len(offsets), width)), np.zeros((len(offsets), width), bool)
-    for column, cells in enumerate(columns):
-        numbers[:, column], is_text[:, column] = _column_numbers(cells, dialect.decimal)
-    kept = {column: cells for column, cells in enumerate(columns) if column in as_text or is_text[:, column].any()}
-    return Block(numbers, is_text, kept, first_line + offsets, widths)
+Columns = list[Sequence[str] | np.ndarray]  # each as its cells, or as numbers already
+Split = tuple[Columns, Integers, Integers]  # and each row's offset in lines, and its width
 
 
-def _json_numbers(rows: str, width: int) -> Floats | None:
-    """`rows` such as `1,2],[3,4` as (rows, width), if they are just that. Packing checks lengths and types."""
-    if "u" not in rows and "l" not in rows:  # true and false would pass as 1 and 0
-        with suppress(ValueError, TypeError, struct.error):
-            packed = b"".join(starmap(struct.Struct(f"{width}d").pack, orjson.loads(f"[[{rows}]]")))
-            return np.frombuffer(packed).reshape(-1, width)
-    return None
+def parse_block(
+    text: str, first_line: int, dialect: Dialect, width: int, as_text: Collection[int] = (), is_real: bool = True
+) -> Block:
+    """The rows of `text`, which is whole lines. Blank lines and comments are left out.
+
+    Unless `is_real`, cells such as `0.1+0.2j` are numbers too, and make the block's numbers complex.
+    """
+    split = _split_evenly(text, dialect, width, as_text, is_real) or _split_rows(text, dialect, width)
+    columns, offsets, widths = split
+    numbers, is_text, cells = [], np.zeros((len(offsets), width), bool), {}
+    for index, column in enumerate(columns):
+        if not isinstance(column, np.ndarray):
+            values, is_text[:, index] = _column_numbers(column, dialect.decimal, is_real or index in as_text)
+            if index in as_text or is_text[:, index].any():
+                cells[index] = column
+            column = values
+        numbers.append(column)
+    return Block(np.array(numbers).T, is_text, cells, first_line + offsets, widths)
 
 
-def _plain_numbers(text: str, dialect: Dialect, width: int) -> Floats | None:
-    """The whole block at once, if it is full rows of numbers and nothing else."""
-    text = text.removesuffix("\n")
-    if dialect.separator != ",":
-        if ("." if dialect.decimal == "," else ",") in text:
+def _split_evenly(text: str, dialect: Dialect, width: int, as_text: Collection[int], is_real: bool) -> Split | None:
+    """All rows in one pass of NumPy's parser, if each is full and has numbers wherever the first one has."""
+    separator, has_commas = dialect.separator, dialect.decimal == ","
+    if has_commas and separator == ",":
+        return None
+    lines = (text.translate(SWAP_MARKS) if has_commas else text).removesuffix("\n").split("\n")
+    first = dialect.split(lines[0])
+    if len(first) < width or not lines[0].strip() or (separator == SPACES and ("(" in text or "[" in text)):
+        return None
+    kinds = [object if index in as_text else _kind(cell, is_real) for index, cell in enumerate(first)]
+    fields = np.dtype([("", kind) for kind in kinds])
+    try:
+        rows = np.loadtxt(lines, fields, None, None if separator == SPACES else separator, quotechar='"', ndmin=1)
+    except ValueError:
+        return None
+    columns: Columns = [rows[name] for name in fields.names or ()]
+    for index in (index for index, kind in enumerate(kinds) if kind is object):
+        cells = list(columns[index])
+        columns[index] = [cell.translate(SWAP_MARKS) for cell in cells] if has_commas else cells
+        if '"' in text and any('"' in cell for cell in cells):  # a quotation mark after a blank
             return None
-        if dialect.separator == SPACES:
-            text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
-        text = text.replace(",", ".").replace(dialect.separator, ",")
-    elif dialect.decimal == ",":
+    if len(rows) != len(lines) or any(any(map(bool, column)) for column in columns[width:]):
         return None
-    if text.endswith(","):
-        text = text[:-1].replace(",\n", "\n")
-    return None if "]" in text else _json_numbers(text.replace("\n", "],["), width)
+    return columns[:width], np.arange(len(rows)), np.full(len(rows), width)
 
 
-Split = tuple[list[Sequence[str]], Integers, Integers]  # the columns; each row's offset in lines, and its width
-
-
-def _split_evenly(text: str, dialect: Dialect, width: int) -> Split | None:
-    """All cells with one split, if every line is a full row and its quotes, if any, protect nothing."""
-    parts = text.split('"')
-    quoted = "".join(parts[1::2])
-    if dialect.separator == SPACES or width == 1 or dialect.separator in quoted or "\n" in quoted or "" in parts[1:-1]:
-        return None
-    lines = "".join(parts).removesuffix("\n").split("\n")
-    if any(line.count(dialect.separator) != width - 1 for line in lines):
-        return None
-    cells = dialect.separator.join(lines).split(dialect.separator)
-    return [cells[column::width] for column in range(width)], np.arange(len(lines)), np.full(len(lines), width)
+def _kind(cell: str, is_real: bool) -> type:
+    for kind in (float,) if is_real else (float, complex):
+        with suppress(ValueError):
+            kind(cell)
+            return kind
+    return object
 
 
 def _split_rows(text: str, dialect: Dialect, width: int) -> Split:
@@ -110,16 +105,21 @@ def _split_rows(text: str, dialect: Dialect, width: int) -> Split:
     return list(zip(*rows, strict=True)) or [()] * width, np.array(offsets, int), np.array(widths, int)
 
 
-def _column_numbers(cells: Sequence[str], decimal: str) -> tuple[Floats, Flags | bool]:
+def _column_numbers(cells: Sequence[str], decimal: str, is_real: bool) -> tuple[np.ndarray, Flags | bool]:
     """A column's numbers and which of its cells are text, by the fastest way that takes them all."""
-    pointed = cells if decimal == "." else "\0".join(cells).translate(SWAP_MARKS).split("\0")
-    numbers = _json_numbers(",".join(pointed), len(cells))
-    if numbers is not None:
-        return numbers[0], False
+    pointed = [cell or "nan" for cell in cells]
+    if decimal == ",":
+        pointed = [cell.translate(SWAP_MARKS) for cell in pointed]
     with suppress(ValueError):
-        return np.array(pointed, dtype=float).reshape(len(cells)), False
+        return np.array(pointed, dtype=float), False
     if all(":" in cell for cell in cells):  # time stamps, which all differ
         return np.full(len(cells), np.nan), True
-    known = {cell: to_number(cell, decimal) for cell in set(cells)}
+    if not is_real and any(to_complex(cell, decimal) is not None for cell in cells[:20]):
+        with suppress(ValueError):
+            return np.array([complex(cell.replace("i", "j").replace(" ", "")) for cell in pointed]), False
+    known: dict[str, complex | None] = {cell: to_number(cell, decimal) for cell in set(cells)}
+    if not is_real:
+        known |= {cell: to_complex(cell, decimal) for cell, number in known.items() if number is None}
     values = [known[cell] for cell in cells]
-    return np.array(values, dtype=float), np.array([value is None for value in values], bool)
+    is_text = np.array([value is None for value in values], bool)
+    return np.array([np.nan if value is None else value for value in values]), is_text

@@ -31,6 +31,12 @@ def to_complex(cell: str, decimal: str = ".") -> complex | None:
         return None
 
 
+def to_fraction(cell: str, decimal: str = ".") -> float | None:
+    """The fraction in a cell such as `1.2%`, or None if it is other text."""
+    number = to_number(cell.strip()[:-1], decimal) if cell.strip().endswith("%") else None
+    return None if number is None else number / 100
+
+
 def is_number(cell: str) -> bool:
     """Whether the cell holds a number, with either decimal mark."""
     number = to_number(cell.replace(",", "."))

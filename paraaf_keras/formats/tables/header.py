@@ -7,10 +7,11 @@ from pathlib import Path
 
 from paraaf_keras.errors import InputError
 from paraaf_keras.formats.tables.cells import MISSING, STAMP, is_number, to_name
-from paraaf_keras.formats.units import Unit, find_unit
+from paraaf_keras.formats.units import Unit, find_unit, stated_unit
 
 Row = Sequence[str]
-COMMENT_MARKS = "#% "
+COMMENT_MARKS = "#%; "
+_LABEL = re.compile(r"(headers?|columns?|fields?|names)\W*", re.IGNORECASE)  # before the names in a logger's header
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,12 @@ def header_with(rows: Sequence[Row], is_key: Callable[[str], bool]) -> Header | 
     found = [index for index, row in enumerate(rows) if any(map(is_key, _names(row)))]
     if not found:
         return None
-    index = max(found, key=lambda index: sum(map(bool, _names(rows[index]))))
+    index = max(found, key=lambda index: (sum(map(bool, _names(rows[index]))), not any(map(STAMP.search, rows[index]))))
     below = rows[index + 1] if index + 1 < len(rows) else []
     has_units = any(find_unit(cell) for cell in below if cell.strip() != "-") and not any(map(is_number, below))
     names = _names(rows[index])
+    if len(below) == len(names) + 1 and all(map(STAMP.search, below[:2])):
+        names = ["date", *names]  # blanks separate the cells, and so split the time stamp
     return _header(names, below if has_units else [], _width(names), index + 1 + has_units)
 
 
@@ -46,6 +49,7 @@ def header_above_numbers(rows: Sequence[Row], path: Path) -> Header:
         start += 1  # pandas calls unnamed columns 0, 1, 2, ...
 
     above = [_names(row) for row in rows[:start] if any(map(str.strip, row))]
+    above = [row[1:] if _width(row) == _width(model) + 1 and _LABEL.fullmatch(row[0]) else row for row in above]
     if above and len(above[-1]) == len(model) - 1 and kinds.get(0) == kinds.get(1) == "stamp":
         above[-1] = ["date", *above[-1]]  # blanks separate the cells, and so split the time stamp
     candidates = [row for row in above if _can_name(row, kinds, len(model))]
@@ -67,7 +71,7 @@ def header_above_numbers(rows: Sequence[Row], path: Path) -> Header:
 
 def _header(names: Row, units: Row, width: int, lines: int) -> Header:
     blanks = [""] * width
-    return Header(tuple([*names, *blanks][:width]), tuple(map(find_unit, [*units, *blanks][:width])), lines)
+    return Header(tuple([*names, *blanks][:width]), tuple(map(stated_unit, [*units, *blanks][:width])), lines)
 
 
 def _names(row: Row) -> list[str]:

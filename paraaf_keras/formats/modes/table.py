@@ -1,21 +1,23 @@
 """Modes from a table with one row a mode."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import cache
 
 import numpy as np
 
-from paraaf_keras.arrays import Flags, Floats
+from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
+from paraaf_keras.formats.columns import to_celsius
+from paraaf_keras.formats.modes.case import Case
+from paraaf_keras.formats.modes.roles import Roles, find_roles, is_frequency
 from paraaf_keras.formats.tables.blocks import Block
-from paraaf_keras.formats.tables.cells import to_complex, to_name
-from paraaf_keras.formats.tables.reading import Table, open_table
-from paraaf_keras.modal.column_roles import Roles, find_roles, is_frequency
-from paraaf_keras.modal.types import BadCase, Modes
+from paraaf_keras.formats.tables.cells import to_fraction, to_name
+from paraaf_keras.formats.tables.reading import Table
 
-MAX_MODES_COLUMNS = 20_000
 TOTALS = ("total", "totals", "sum", "grand total")
+Group = tuple[str, list[int]]  # a case's name and rows
 
 
 @dataclass
@@ -34,16 +36,13 @@ class _Rows:
     texts: dict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
 
 
-def read_table_modes(path: Path) -> list[Modes | BadCase]:
-    """The cases of a CSV file or a spreadsheet."""
-    rows = _Rows()
-    with open_table(path, is_frequency, "frequency_hz") as table:
-        if len(table.header.names) > MAX_MODES_COLUMNS:
-            raise InputError(f"{path} has over {MAX_MODES_COLUMNS:,} columns: keep those of the model's sensors")
-        roles = find_roles(table.header, path)
-        labels = [column for column in (roles.case, roles.mode) if column is not None]
-        for block in table.blocks(as_text=[roles.frequency, *labels]):
-            _add_block(rows, block, table, roles)
+def read_rows(table: Table) -> list[Case]:
+    """The cases of a table that has a frequency column."""
+    path, rows = table.path, _Rows()
+    roles = find_roles(table.header, path)
+    labels = [column for column in (roles.case, roles.mode, *roles.dates) if column is not None]
+    for block in table.blocks(as_text=[roles.frequency, *labels], is_real=False):
+        _add_block(rows, block, table, roles)
     if not rows.lines:
         raise InputError(f"{path} has a header but no modes: add one row for each mode")
     numbers = np.concatenate(rows.numbers)
@@ -51,21 +50,41 @@ def read_table_modes(path: Path) -> list[Modes | BadCase]:
     sensors = _find_sensors(rows, numbers, roles)
 
     frequencies, shapes, names = numbers[:, roles.frequency], numbers[:, list(sensors)], tuple(sensors.values())
-    cases: list[Modes | BadCase] = []
-    for case, members in _group(rows).items():
-        if bad := [row for row in members if row in rows.errors]:
-            cases.append(BadCase(case, f"{path}, line {rows.lines[bad[0]]}: {rows.errors[bad[0]]}"))
-        else:
-            at = slice(members[0], members[-1] + 1) if members[-1] - members[0] < len(members) else members
-            optional = (None if column is None else numbers[at, column] for column in (roles.damping, roles.shape_sd))
-            cases.append(Modes(frequencies[at], shapes[at], names, case, *optional))
+    groups = _group(rows, is_dated=bool(roles.dates))
+    cases = []
+    for (case, members), temperatures in zip(groups, _temperatures(numbers, groups, roles), strict=True):
+        bad = [row for row in members if row in rows.errors]
+        error = f"{path}, line {rows.lines[bad[0]]}: {rows.errors[bad[0]]}" if bad else ""
+        at = slice(members[0], members[-1] + 1) if members[-1] - members[0] < len(members) else members
+        damping, shape_sd = (
+            None if column is None else numbers[at, column] for column in (roles.damping, roles.shape_sd)
+        )
+        cases.append(Case(case, frequencies[at], shapes[at], names, damping, shape_sd, temperatures, error))
     return cases
 
 
+def _temperatures(numbers: Floats, groups: list[Group], roles: Roles) -> list[dict[str, float]]:
+    """Each thermometer's mean over each case's rows that have a reading."""
+    temperatures: list[dict[str, float]] = [{} for _ in groups]
+    order = [row for _, members in groups for row in members]
+    starts = np.cumsum([0] + [len(members) for _, members in groups[:-1]])
+    for column, thermometer in roles.thermometers.items():
+        degrees = to_celsius(thermometer, numbers[order, column])
+        lowest, highest = np.fmin.reduceat(degrees, starts), np.fmax.reduceat(degrees, starts)
+        counts = np.add.reduceat(np.isfinite(degrees), starts, dtype=int).clip(1)
+        means = np.clip(np.add.reduceat(np.nan_to_num(degrees), starts) / counts, lowest, highest)  # exact if all agree
+        for own, mean in zip(temperatures, means.tolist(), strict=True):
+            if not math.isnan(mean):
+                own[thermometer.name] = mean
+    return temperatures
+
+
 def _add_block(rows: _Rows, block: Block, table: Table, roles: Roles) -> None:
-    numbers, is_text = _real_numbers(block, roles, table.dialect.decimal)
+    numbers, is_text = _real_numbers(block, roles, table.dialect.decimal), block.is_text
     frequency_cells = block.cells[roles.frequency]
     cases, modes = (_labels(block, column) for column in (roles.case, roles.mode))
+    if roles.dates:
+        cases = [" ".join(parts).strip() for parts in zip(*(_labels(block, at) for at in roles.dates), strict=True)]
     frequencies, width = numbers[:, roles.frequency], len(table.header.names)
     is_sound = (frequencies > 0) & (frequencies < np.inf) & (block.widths == width)
     has_numbers = np.count_nonzero(np.isfinite(block.numbers), axis=1)
@@ -104,28 +123,23 @@ def _add_block(rows: _Rows, block: Block, table: Table, roles: Roles) -> None:
 
 
 def _labels(block: Block, column: int | None) -> list[str]:
-    return [""] * len(block.lines) if column is None else list(map(to_name, block.cells[column]))
+    return [""] * len(block.lines) if column is None else list(map(cache(to_name), block.cells[column]))
 
 
-def _real_numbers(block: Block, roles: Roles, decimal: str) -> tuple[Floats, Flags]:
-    """The block's numbers in SI, with complex shapes made real, and which cells are still text."""
-    numbers, is_text = block.numbers * roles.factors, block.is_text.copy()
-    entries = {
-        (row, column): value
-        for column in roles.further
-        for row in np.flatnonzero(is_text[:, column]).tolist()
-        if (value := to_complex(block.cells[column][row], decimal)) is not None
-    }
-    if entries:
-        at = tuple(np.transpose(list(entries)))
-        shapes = numbers.astype(complex)
-        shapes[at], is_text[at] = np.array(list(entries.values())) * np.take(roles.factors, at[1]), False
-        # A column such as a temperature has no part in the phase, which is found from the complex columns alone.
-        turned = np.unique(at[1])
-        phase = np.angle(np.nansum(shapes[:, turned] ** 2, axis=1, keepdims=True)) / 2
+def _real_numbers(block: Block, roles: Roles, decimal: str) -> Floats:
+    """The block's numbers in SI, with complex shapes made real."""
+    numbers = block.numbers * roles.factors
+    if roles.damping in block.cells:  # `1.2%` says so itself, whatever the heading says
+        for row in np.flatnonzero(block.is_text[:, roles.damping]).tolist():
+            numbers[row, roles.damping] = to_fraction(block.cells[roles.damping][row], decimal) or np.nan
+    if np.iscomplexobj(numbers):
         further = list(roles.further)
-        numbers[:, further] = (shapes[:, further] * np.exp(-1j * phase)).real
-    return numbers, is_text
+        shapes = numbers[:, further]
+        # A column of other numbers has no part in the phase, which is found from the complex columns alone.
+        turned = shapes[:, np.nan_to_num(shapes.imag).any(axis=0)]
+        phase = np.angle(np.nansum(turned**2, axis=1, keepdims=True)) / 2
+        numbers[:, further] = shapes * np.exp(-1j * phase)
+    return numbers.real
 
 
 def _find_sensors(rows: _Rows, numbers: Floats, roles: Roles) -> dict[int, str]:
@@ -140,7 +154,7 @@ def _find_sensors(rows: _Rows, numbers: Floats, roles: Roles) -> dict[int, str]:
     return sensors
 
 
-def _group(rows: _Rows) -> dict[str, list[int]]:
+def _group(rows: _Rows, is_dated: bool) -> list[Group]:
     """The rows of each case. A mode's number may come once in a case; words such as `bending` may repeat."""
     groups: dict[str, list[int]] = defaultdict(list)
     numbered = {mode for mode in set(rows.modes) if any(map(str.isdigit, mode))}
@@ -153,7 +167,14 @@ def _group(rows: _Rows) -> dict[str, list[int]]:
             if mode in numbered:
                 seen.add(mode)
             groups[str(len(groups) or 1)].append(row)
-        return groups
+        return list(groups.items())
+    if is_dated:  # a day may have several measurements
+        repeats: Counter[tuple[str, str]] = Counter()
+        dated: dict[tuple[str, int], list[int]] = defaultdict(list)
+        for row, (date, mode) in enumerate(zip(rows.cases, rows.modes, strict=True)):
+            dated[date, repeats[date, mode]].append(row)
+            repeats[date, mode] += mode in numbered
+        return [(f"{date} ({repeat + 1})" if repeat else date, members) for (date, repeat), members in dated.items()]
     for row, case in enumerate(rows.cases):
         groups[case or "1"].append(row)
     for case, members in groups.items():
@@ -163,4 +184,4 @@ def _group(rows: _Rows) -> dict[str, list[int]]:
                 rows.errors.setdefault(row, f"case {case!r} has mode {mode} twice; give each measurement its own name")
             elif mode in numbered:
                 seen.add(mode)
-    return groups
+    return list(groups.items())
