@@ -15,6 +15,7 @@ from paraaf_keras.structures.builders.frame_file import FrameFile
 from paraaf_keras.structures.builders.frames import build_frame
 from paraaf_keras.structures.builders.matrices import MatricesFile, build_matrices
 from paraaf_keras.structures.builders.matrix_files import MatrixFiles
+from paraaf_keras.structures.builders.saved import SavedFile, build_saved
 from paraaf_keras.structures.builders.schema import FORMAT_VERSION, StructureFile, describe
 from paraaf_keras.structures.builders.shear import ShearFile, build_shear
 from paraaf_keras.structures.builders.stability import check_stable
@@ -56,16 +57,22 @@ def build_structure(table: dict[str, Any], path: Path) -> Structure:
         structure = build_shear(file := ShearFile.model_validate(table))
     elif "groups" in keys:
         structure = build_matrices(file := MatricesFile.model_validate(table, context=MatrixFiles(path.parent)))
+    elif "matrices" in keys:
+        structure = build_saved(file := SavedFile.model_validate(table), path.parent)
     else:
         raise InputError(
             "expected `members` (a frame, beam or truss), `storeys` (a shear building) or `groups` (matrices) "
             f"above the first [table]; the file has {', '.join(table) or 'no keys'}"
         )
+    return finished(structure, file, path.stem)
 
+
+def finished(structure: Structure, file: StructureFile, name: str) -> Structure:
+    """With the keys that all kinds of structure share, and checked."""
     elements = len(structure.element_names)
     structure = replace(
         structure,
-        name=file.name or path.stem,
+        name=file.name or name,
         max_loss=file.damage.max_loss,
         max_elements=min(file.damage.max_elements or min(3, max(1, elements // 2)), elements),
         noise=NoiseLevels(**file.noise.model_dump()),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import orjson
@@ -249,8 +250,19 @@ class Structure:
     def sensor_toml(self, indices: Iterable[int]) -> str:
         """The `sensors` list of a structure file that holds these of this structure's sensors."""
         chosen = [self.placements[index] for index in indices]
-        lines = [f"  {{ name = {orjson.dumps(sensor.name).decode()}, {sensor.toml} }}," for sensor in chosen]
+        lines = [f"  {{ name = {quoted(sensor.name)}, {sensor.toml} }}," for sensor in chosen]
         return "\n".join(["sensors = [", *lines, "]"])
+
+    def save(self, path: str | Path) -> None:
+        """Write a structure file, such as bridge.toml, with the matrices and geometry in bridge.matrices.npz."""
+        from paraaf_keras.structures.saving import save_structure
+
+        save_structure(self, Path(path))
+
+
+def quoted(text: str) -> str:
+    """A string as TOML has it."""
+    return orjson.dumps(text).decode().replace("\x7f", "\\u007f")
 
 
 def sparse_rows(rows: list[Mapping[int, float]], dofs: int) -> sparse.csr_array:

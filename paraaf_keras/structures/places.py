@@ -11,7 +11,7 @@ from paraaf_keras.arrays import Floats
 from paraaf_keras.structures.geometry import Geometry, Point
 
 PART = re.compile(r" \(\d+/\d+\)$")  # as in "left column (3/21)"
-UNNAMED = re.compile(r"(member|group|element) \d+")
+UNNAMED = re.compile(r"(member|group|tag) \d+")
 MAX_LISTED = 3  # more stretches or names than this are summed up
 LEVEL = 1e-3  # coordinates that differ by less than this share of a length are the same
 

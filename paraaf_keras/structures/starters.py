@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.outputs import atomic_path
+from paraaf_keras.outputs import PRIVATE, atomic_path
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -21,6 +21,6 @@ def write_template(name: str, target: str | Path) -> Path:
         raise InputError(f"there is no template {name!r}: use one of {', '.join(templates)}")
     if target.is_file():
         raise InputError(f"{target} exists already: choose another name, or remove it first")
-    with atomic_path(target) as scratch:
+    with atomic_path(target, PRIVATE) as scratch:
         scratch.write_bytes(templates[name.lower()].read_bytes())
     return target

@@ -15,9 +15,7 @@ def paraaf(*words):
     return CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
 
 
-@pytest.mark.parametrize(
-    "template", sorted({path.stem for path in TEMPLATES.glob("*.toml")} - {"asce", "lumo", "space"})
-)
+@pytest.mark.parametrize("template", sorted(path.stem for path in TEMPLATES.glob("*.toml")))
 def test_every_template_runs_as_written(tmp_path, template):
     file, plot = tmp_path / "mine.toml", tmp_path / "modes.png"
     assert paraaf("init", template, file).exit_code == 0

@@ -24,7 +24,8 @@ def as_direction(value: Any) -> str | Point:
     numbers = isinstance(value, list | tuple) and all(isinstance(number, int | float) for number in value)
     if not (numbers and 0 < hypot(*value) < np.inf):
         raise ValueError(f'expected an axis such as "x" or "-y", or a vector that is not zero, got {value!r:.60}')
-    return tuple(number / hypot(*value) for number in value)
+    length = 1 if abs(hypot(*value) - 1) < 1e-8 else hypot(*value)  # a unit vector reads back as it was written
+    return tuple(number / length for number in value)
 
 
 Direction = Annotated[str | Point, PlainValidator(as_direction)]

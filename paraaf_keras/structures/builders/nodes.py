@@ -1,6 +1,5 @@
 """Points whose motion is known, for placing sensors and drawing modes."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,22 +21,29 @@ class Nodes:
     def dimensions(self) -> int:
         return self.points.shape[1]
 
+    def point(self, node: int) -> Point:
+        return tuple(self.points[node].tolist())
+
     def weights(self, node: int, axis: int) -> dict[int, float]:
         """A node's motion in one of `DIRECTIONS`, as {degree of freedom: weight}. Empty if it has none."""
         row = slice(*self.motion.indptr[6 * node + axis : 6 * node + axis + 2])
         entries = zip(self.motion.indices[row].tolist(), self.motion.data[row].tolist(), strict=True)
         return {dof: weight for dof, weight in sorted(entries) if weight}
 
+    def combined(self, node: int, shares: Floats) -> dict[int, float]:
+        """As `weights`, for a direction that has these shares (6,) of `DIRECTIONS`."""
+        weights: dict[int, float] = {}
+        for axis in np.flatnonzero(shares).tolist():
+            for dof, weight in self.weights(node, axis).items():
+                weights[dof] = weights.get(dof, 0.0) + float(shares[axis]) * weight
+        return weights
+
     def placement(self, name: str, node: int, direction: str | Point) -> Placement:
         shares = components(direction, self.dimensions, f"sensor {name}")
-        axes = np.flatnonzero(shares).tolist()
-        weights: Counter[int] = Counter()
-        for axis in axes:
-            weights.update({dof: float(shares[axis]) * weight for dof, weight in self.weights(node, axis).items()})
-        drawn = DIRECTIONS[axes[0]] if len(axes) == 1 else direction
+        drawn = DIRECTIONS[np.abs(shares).argmax()] if np.count_nonzero(shares) == 1 else direction
         typed = f'"{"-" * int(shares.sum() < 0)}{drawn}"' if isinstance(drawn, str) else written(drawn)
-        point = tuple(self.points[node].tolist())
-        return Placement(name, dict(weights), f"at = {written(point)}, direction = {typed}", point, drawn)
+        keys = f"at = {written(self.point(node))}, direction = {typed}"
+        return Placement(name, self.combined(node, shares), keys, self.point(node), drawn)
 
     def candidates(self) -> tuple[Placement, ...]:
         """A place for a sensor on each translation of each node."""

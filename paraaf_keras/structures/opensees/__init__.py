@@ -1,0 +1,1 @@
+"""Taking over a model that is built in OpenSeesPy."""
