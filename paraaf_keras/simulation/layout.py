@@ -8,7 +8,8 @@ from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
 from paraaf_keras.modal.evidence import flexibility
 from paraaf_keras.modal.noise import Noise
-from paraaf_keras.simulation.simulator import named_noise
+from paraaf_keras.simulation.intact import Intact
+from paraaf_keras.simulation.noises import named_noise
 from paraaf_keras.simulation.twin import Twin
 from paraaf_keras.structures.model import Structure
 from paraaf_keras.structures.modes import compute_modes
@@ -50,7 +51,7 @@ def suggest_sensors(structure: Structure, count: int) -> Structure:
     places = len(everywhere.sensors)
     if not 1 <= count <= places:
         raise InputError(f"{structure.name} has {places} places for a sensor: ask for 1 to {places}, not {count}")
-    design = _Design(everywhere, named_noise(everywhere, "field").at_least(1e-6))
+    design = _Design(everywhere, named_noise(Intact.of(everywhere), "field").at_least(1e-6))
     chosen = [int(np.log(np.abs(compute_modes(everywhere).shapes) + 1e-6).sum(axis=0).argmax())]
     design.update(chosen[0], sign=1)
     for _ in range((count - 1) * (1 + EXCHANGE_ROUNDS)):

@@ -1,41 +1,42 @@
-"""What a model is trained for: a structure, its healthy state and its noise."""
+"""What a model is trained for: a structure, and what its sensors measure when it is healthy."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
+from paraaf_keras.arrays import Floats, Integers
 from paraaf_keras.errors import InputError
-from paraaf_keras.modal.baseline import UNIFORM_LIMIT, difference_noise, learn_noise, make_baseline
-from paraaf_keras.modal.change import apply_change, modal_change, signed_like
+from paraaf_keras.inference.healthy import HealthyState, learn_healthy_state
+from paraaf_keras.inference.healthy.tracking import evenly
+from paraaf_keras.modal.change import align, apply_change, modal_change
 from paraaf_keras.modal.dataset import Dataset
 from paraaf_keras.modal.evidence import HEALTHY_DRAWS, Evidence, flexibility
 from paraaf_keras.modal.noise import Noise
 from paraaf_keras.modal.pairing import pair_batch
 from paraaf_keras.modal.types import BadCase, Modes
-from paraaf_keras.simulation.datasets import Campaign
+from paraaf_keras.simulation.datasets import in_chunks
+from paraaf_keras.simulation.intact import Intact
+from paraaf_keras.simulation.noises import named_noise
 from paraaf_keras.simulation.scenarios import draw_losses
-from paraaf_keras.simulation.simulator import Simulator, change_per_loss, named_noise
+from paraaf_keras.simulation.simulator import Simulator
+from paraaf_keras.structures.diagnosis import checked_tuning
 from paraaf_keras.structures.model import Structure
-from paraaf_keras.structures.modes import compute_modes
-from paraaf_keras.structures.updating import Tuning, tune
+from paraaf_keras.structures.updating import Tuning, at_sensors
 
-MAX_ENTRIES = 4000  # of a modal change: tables of this size squared go into the model file
-HEALTHY_WORK = 6_000_000  # cases times degrees of freedom, to set the thresholds
+MAX_ENTRIES = 4000  # of a modal change, as the work on one grows with their square
 HEALTHY_SHARE = 0.06
 MODEL_ERROR = 0.06  # scatter of element stiffness that stands for all that tuning leaves wrong, masses included
+TUNING_CASES = 200  # spread over the baseline; their mean is far more certain than any model
 
 
 @dataclass(frozen=True, eq=False)
 class Twin:
     """Simulates what the sensors of one real structure would measure."""
 
-    structure: Structure  # tuned to the baseline, if there is one
-    simulator: Simulator
-    reference: Modes  # the baseline's mean, else the intact model
-    noise: Noise  # of one measurement's change from the reference
-    uniform_limit: float = UNIFORM_LIMIT
-    baseline_cases: int = 0
+    intact: Intact  # the model, tuned to the baseline if there is one
+    healthy: HealthyState  # learnt from the baseline, else assumed
     model_error: float = 0.0
     tuning: Tuning | None = None
     scheduler: str | None = None
@@ -55,63 +56,122 @@ class Twin:
                 f"{MAX_ENTRIES:,} measured values: use fewer of either"
             )
         if baseline is None:
-            levels = named_noise(structure, noise)
-            simulator = Simulator.of(structure, levels)
-            return cls(structure, simulator, simulator.reference, levels, scheduler=scheduler)
+            intact = Intact.of(structure).without_split_pair()
+            healthy = HealthyState.assumed(intact.modes, named_noise(intact, noise), intact.patterns)
+            return cls(intact, healthy, scheduler=scheduler)
 
-        tuning = tune(structure, make_baseline(baseline, compute_modes(structure)).modes)
-        healthy = make_baseline(baseline, compute_modes(tuning.structure))  # tuning can change the order of the modes
-        structure, levels = tuning.structure, named_noise(tuning.structure, noise)
-        if noise == "field":
-            levels = learn_noise(healthy, change_per_loss(structure, healthy.modes), levels)
-        levels = levels.scaled(difference_noise(1, len(baseline)))
-        simulator = Simulator.of(structure, levels)
-        simulator = replace(simulator, reference=signed_like(simulator.reference, healthy.modes))
-        return cls(
-            structure,
-            simulator,
-            healthy.modes,
-            levels,
-            healthy.uniform_limit,
-            len(baseline),
-            MODEL_ERROR,
-            tuning,
-            scheduler,
-        )
+        tuning = checked_tuning(structure, _typical_modes(baseline, structure))
+        lacking = "the baseline has no mode like it"
+        intact = Intact.of(tuning.structure)
+        intact = intact.only(np.flatnonzero(np.isfinite(tuning.measured[intact.used])), lacking)
+        healthy = learn_healthy_state(baseline, intact.modes, named_noise(intact, noise), intact.patterns)
+        intact = intact.only(healthy.kept, lacking).turned_onto(healthy.reference)
+        if noise != "field":
+            levels = named_noise(intact, noise).scaled(np.sqrt(1 + 1 / healthy.cases))
+            stated = HealthyState.assumed(healthy.reference, levels, intact.patterns)
+            healthy = replace(healthy, noise=levels, deviations=stated.deviations, scatter=stated.scatter, tail=np.inf)
+        return cls(intact, healthy, MODEL_ERROR, tuning, scheduler)
 
     @property
-    def _scatter_alone(self) -> Noise:
-        return replace(self.noise.scaled(0), stiffness=self.noise.stiffness)
+    def structure(self) -> Structure:
+        return self.intact.structure
+
+    @property
+    def reference(self) -> Modes:
+        """The healthy modes that are used: the baseline's, else the model's."""
+        return self.healthy.reference
+
+    @property
+    def used_modes(self) -> Integers:
+        """Which of the structure's ascending modes, from 0, the reference holds."""
+        return self.intact.used
+
+    @property
+    def skipped_modes(self) -> Mapping[int, str]:
+        """The other modes by number, from 1, each with the reason."""
+        return self.intact.skipped
+
+    @property
+    def patterns(self) -> Floats:
+        """(elements, entries): the slope of the modal change to each element's loss."""
+        return self.intact.patterns
+
+    @property
+    def noise(self) -> Noise:
+        return self.healthy.noise
+
+    @property
+    def baseline_cases(self) -> int:
+        return self.healthy.cases
+
+    @property
+    def uniform_limit(self) -> float:
+        return self.healthy.uniform_limit
+
+    @cached_property
+    def regions(self) -> Integers:
+        """(elements,): each element's region, from 0. A network tells regions apart."""
+        return np.arange(len(self.structure.element_names))
+
+    @cached_property
+    def simulator(self) -> Simulator:
+        return Simulator.of(self.intact, self.noise)
 
     def sample(self, count: int, rng: np.random.Generator, *, measured: bool = True) -> Dataset:
         """Random scenarios, some healthy. Unless `measured`, they hold the scatter of stiffness and no other noise."""
-        noise = self.noise if measured else self._scatter_alone
         losses = draw_losses(self.structure, "random", count, HEALTHY_SHARE, rng)
-        data = Campaign(self.simulator, noise, self.model_error, self.scheduler).measure(losses, rng)
-        return self.rebased(replace(data, stiffness_loss=losses.astype(np.float32)), self.simulator.reference)
+        return replace(self.measure(losses, rng, measured=measured), stiffness_loss=losses.astype(np.float32))
+
+    def measure(self, losses: Floats, rng: np.random.Generator, *, measured: bool = True) -> Dataset:
+        """One measurement for each row of `losses` (cases, elements), with the noise of the healthy state."""
+        # Without a baseline nothing says how the weather moves the structure, so it is left out.
+        healthy = self.healthy if self.baseline_cases else replace(self.healthy, uniform_limit=0.0)
+        work = partial(_measure, self.simulator, healthy, self.model_error, measured and self.noise.name != "clean")
+        return Dataset(*in_chunks(work, losses, rng, self.scheduler), losses, self.reference.sensors, self.noise.name)
 
     def rebased(self, data: Dataset, intact: Modes) -> Dataset:
         """Samples simulated on a model whose healthy modes are `intact`, as the same changes from the baseline."""
         if not self.baseline_cases:
             return data
         frequencies, shapes = pair_batch(intact.frequencies[None], intact.shapes[None], self.reference)
-        intact = signed_like(replace(intact, frequencies=frequencies[0], shapes=shapes[0]), self.reference)
-        change = modal_change(data.frequencies, data.mode_shapes, intact)
-        frequencies, shapes = apply_change(change, self.reference)
+        intact = replace(self.reference, frequencies=frequencies[0], shapes=align(shapes[0], self.reference.shapes))
+        frequencies, shapes = apply_change(modal_change(data.frequencies, data.mode_shapes, intact), self.reference)
         return replace(data, frequencies=frequencies, mode_shapes=shapes)
 
     def evidence(self) -> Evidence:
         """The tests on this twin's measurements, from each element's damage at half and all of the largest loss."""
         max_loss, elements = self.structure.max_loss, len(self.structure.element_names)
+        rng = np.random.default_rng(0)
         half, full = (
-            modal_change(*self.simulator.solve(1 - loss * np.eye(elements)), self.simulator.reference)
-            / flexibility(loss)
+            self.simulator.changes(loss * np.eye(elements), 0, 0, rng) / flexibility(loss)
             for loss in (max_loss / 2, max_loss)
         )
         quadratic = (full - half) / (flexibility(max_loss) - flexibility(max_loss / 2))
         linear = half - flexibility(max_loss / 2) * quadratic
-        count = int(np.clip(HEALTHY_WORK // self.structure.dofs, 2000, HEALTHY_DRAWS))
-        intact = np.broadcast_to(0.0, (count, elements))
-        data = Campaign(self.simulator, self._scatter_alone).measure(intact, np.random.default_rng(0))
-        healthy = modal_change(data.frequencies, data.mode_shapes, self.simulator.reference)
+        healthy = self.simulator.changes(np.zeros((HEALTHY_DRAWS // 2, elements)), self.noise.stiffness, 0, rng)
         return Evidence.of(self.reference, self.noise, healthy, linear, quadratic, max_loss, self.uniform_limit)
+
+
+def _typical_modes(baseline: Sequence[Modes | BadCase], structure: Structure) -> Modes:
+    """The baseline's own modes, found without the model, which may be far off. NaN where no case has an entry."""
+    cases = [baseline[case] for case in evenly(len(baseline), TUNING_CASES)]
+    typical = learn_healthy_state(
+        [at_sensors(one, structure) if isinstance(one, Modes) else one for one in cases]
+    ).reference
+    return replace(typical, shapes=np.where(typical.shapes == 0, np.nan, typical.shapes))
+
+
+def _measure(
+    simulator: Simulator,
+    healthy: HealthyState,
+    model_error: float,
+    noisy: bool,
+    losses: Floats,
+    rng: np.random.Generator,
+) -> tuple[Floats, Floats]:
+    changes = simulator.changes(losses, 0.0, model_error, rng)
+    if noisy:
+        changes += healthy.sample(len(changes), rng)
+    else:
+        changes += rng.standard_normal((len(changes), len(healthy.scatter))) @ healthy.scatter
+    return apply_change(changes, healthy.reference)

@@ -10,24 +10,23 @@ from threadpoolctl import threadpool_limits
 
 from paraaf_keras.errors import InputError, require_extra
 
-Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 CONNECT_SECONDS = 10
-WORKER_SECONDS = 60
+WORKER_SECONDS = 5  # for a worker that was started together with its scheduler
 JOBS_IN_FLIGHT = 256
 
 
-def run_chunks(work: Callable[[Job], Result], jobs: Iterable[Job], scheduler: str | None = None) -> Iterator[Result]:
-    """The result of `work` on each job, in the jobs' order."""
+def run_chunks(work: Callable[..., Result], jobs: Iterable[tuple], scheduler: str | None = None) -> Iterator[Result]:
+    """The result of `work` on each job's arguments, in the jobs' order."""
     if scheduler:
         yield from _run_on_cluster(work, jobs, scheduler)
         return
     with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
-        yield from pool.map(work, jobs)
+        yield from pool.map(lambda job: work(*job), jobs)
 
 
-def _run_on_cluster(work: Callable[[Job], Result], jobs: Iterable[Job], scheduler: str) -> Iterator[Result]:
+def _run_on_cluster(work: Callable[..., Result], jobs: Iterable[tuple], scheduler: str) -> Iterator[Result]:
     require_extra("cluster", "distributed")
     from distributed import Client
 
@@ -51,7 +50,7 @@ def _run_on_cluster(work: Callable[[Job], Result], jobs: Iterable[Job], schedule
             yield pending.popleft().result()
 
 
-def _on_one_thread(work: Callable[[Job], Result], job: Job) -> Result:
+def _on_one_thread(work: Callable[..., Result], job: tuple) -> Result:
     """Threaded BLAS may add in another order, which would change the last digits."""
     threadpool_limits(1)
-    return work(job)
+    return work(*job)

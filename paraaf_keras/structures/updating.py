@@ -1,27 +1,38 @@
-"""Tune a model's element stiffnesses to the measured modes of the healthy structure."""
+"""Tune a model's elements and support springs to the measured modes of the healthy structure."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
-from paraaf_keras.modal.pairing import assign, mac, pair, pairing_costs, shapes_at
+from paraaf_keras.modal.pairing import CLOSE, shapes_at
 from paraaf_keras.modal.types import Modes
-from paraaf_keras.structures.model import Structure
-from paraaf_keras.structures.modes import compute_modes
-from paraaf_keras.structures.sensitivity import sensitivities
-from paraaf_keras.structures.solvers.exact import available_modes
+from paraaf_keras.structures.fitting import FIRST_WIDTHS, Levels, Residuals, best_fit
+from paraaf_keras.structures.matching import Match, common_factor, match
+from paraaf_keras.structures.model import Restraint, Structure
+from paraaf_keras.structures.sensitivity import Expansion
+from paraaf_keras.structures.solvers.exact import available_modes, hertz, seen_modes, solve_exact
 
 SPARE_MODES = 2  # the real structure may have its modes in another order
 FREQUENCY_MISFIT = 0.003  # what a tuned model may be expected to keep, unless the [noise] table says more
 FIRST_FREQUENCY_MISFIT = 0.05
-LEAST_SHAPE_MISFIT = 0.001  # of the shape's RMS
-SPREAD = 0.1  # first guess of how far elements differ from each other, in log stiffness; the data then correct it
-MAX_SPREAD = 0.3
+SLOPE_ERROR = 0.01  # slows the steps a little, and hardly moves where they end
 MAX_STEP = 0.3
 MAX_STEPS = 40
-SETTLED = 2e-3
+SETTLED = 0.1  # of the misfit's levels: a step that changes the modes by less ends the tuning
+
+# A model is doubtful past the first of each pair of limits, and does not describe the structure past the second.
+FREQUENCY_LIMITS = 0.02, 0.10
+MAC_LIMITS = 0.9, 0.6
+COMMON_LIMITS = 1.5, 6.0  # cladding can stiffen a building several times; the least slip of units is g, 9.8 times
+ELEMENT_LIMITS = 2.0, 5.0  # an element's stiffness over the others'
+SPRING_LIMIT = 3.0
+
+
+class Misfit(InputError):
+    """The model does not describe the structure that was measured."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,125 +50,159 @@ class Tuning:
     measured: Floats
     mac_before: Floats
     mac_after: Floats
-
-
-@dataclass(frozen=True)
-class Levels:
-    """Standard deviations: of elements' log scales about their mean, and of the misfit that a tuned model keeps."""
-
-    spread: float
-    frequency: float
-    shape: Floats  # (modes,), for unit-length shapes; NaN at first
+    spring_scale: Mapping[str, float]
+    concerns: tuple[str, ...] = ()  # sentences on what is wrong or implausible in the tuned model
 
 
 def tune(structure: Structure, baseline: Modes) -> Tuning:
-    """Fit the logarithms of the element scales by regularised Gauss-Newton steps.
+    """Fit the logarithms of the stiffnesses by regularised Gauss-Newton steps, or raise `Misfit`.
 
-    A factor common to all elements is free. How far single elements may stray from it, and how closely the shapes can
-    be matched, are estimated from the fit (MacKay's evidence updates), so that noise is not chased.
+    A factor common to all is free. How far single elements may stray from it, and how closely the shapes can be
+    matched, are estimated from the fit, so that noise is not chased.
     """
-    wide = replace(structure, modes=min(structure.modes + SPARE_MODES, available_modes(structure)))
-    before = compute_modes(wide)
-    logs = np.full(len(structure.element_names), uniform_guess(baseline, before, structure.modes))
+    measured = at_sensors(baseline, structure)
+    before = solve_exact(with_spare_modes(structure))
+    factor, _ = common_factor(*before, measured, structure.modes)
+    logs = fitted_logs(structure, measured, 2 * np.log(factor))
+    scale, springs = np.split(np.exp(logs), [len(structure.element_names)])
+    tuned = with_springs_scaled(structure.rescaled(scale), springs)
+
+    frequencies, readings = solve_exact(with_spare_modes(tuned))
+    count = structure.modes
+    after = match(frequencies, readings, measured, count)
+    first = match(factor * before[0], before[1], measured, len(frequencies))
+
+    def per_mode(values: Floats, pairs: Match) -> Floats:
+        by_row, column = np.full(len(measured.frequencies), np.nan), np.full(len(frequencies), np.nan)
+        by_row[pairs.rows] = values
+        column[after.modes] = by_row[after.rows]
+        return column[:count]
+
+    untuned = per_mode(first.frequencies / factor, first)
+    names = [f"{one.support}, in {one.direction}" for one in structure.restraints if is_spring(one)]
+    tuning = Tuning(
+        tuned,
+        scale,
+        np.where(np.isnan(untuned), before[0][:count], untuned),
+        frequencies[:count],
+        per_mode(after.measured.frequencies, after),
+        per_mode(first.macs, first),
+        per_mode(after.macs, after),
+        dict(zip(names, springs.tolist(), strict=True)),
+    )
+    expected = min(len(measured.frequencies), int(seen_modes(readings)[: structure.modes].sum()))
+    if 2 * (paired := np.isfinite(tuning.measured).sum()) < max(expected, 1):
+        raise Misfit(
+            f"only {paired} of the baseline's modes ({_hertz(measured.frequencies)}) can be paired with the model's "
+            f"({_hertz(before[0][: structure.modes])})"
+        )
+    if faults := _faults(tuning, limit=1):
+        raise Misfit("; ".join(faults))
+    concerns = _faults(tuning, limit=0) + _strange_springs(tuning) + _lone_modes(measured, after, tuning)
+    return replace(tuning, concerns=tuple(f"{concern[0].upper()}{concern[1:]}." for concern in concerns))
+
+
+def at_sensors(baseline: Modes, structure: Structure) -> Modes:
+    """The baseline's modes at the structure's sensors, in ascending order."""
+    modes = replace(baseline, shapes=shapes_at(baseline, structure.sensors), sensors=structure.sensors)
+    return modes.only(np.argsort(modes.frequencies))
+
+
+def with_spare_modes(structure: Structure) -> Structure:
+    return replace(structure, modes=min(structure.modes + SPARE_MODES, available_modes(structure)))
+
+
+def is_spring(restraint: Restraint) -> bool:
+    return not restraint.rigid and 0 < restraint.stiffness < np.inf
+
+
+def with_springs_scaled(structure: Structure, factors: Floats) -> Structure:
+    if not len(factors):
+        return structure
+    stiffness = np.array([one.stiffness for one in structure.restraints])
+    stiffness[[is_spring(one) for one in structure.restraints]] *= factors
+    return structure.with_restraint_stiffness(stiffness)
+
+
+def springs_as_elements(structure: Structure) -> Structure:
+    """The structure with each support spring as a further element."""
+    springs, owners = [one for one in structure.restraints if is_spring(one)], structure.owners.copy()
+    owners[[one.row for one in springs]] = len(structure.element_names) + np.arange(len(springs))
+    return replace(
+        structure, owners=owners, element_names=(*structure.element_names, *(one.support for one in springs))
+    )
+
+
+def fitted_logs(structure: Structure, measured: Modes, start: float) -> Floats:
+    """The log stiffness of each element and then each spring. The modes are paired anew at each step."""
+    parts = springs_as_elements(with_spare_modes(structure))
+    logs = np.full(len(parts.element_names), start)
     least = max(FREQUENCY_MISFIT, structure.noise.frequency or 0)
     # Frequencies alone have several exact fits, so they count for little until the shapes have chosen among them.
-    levels = Levels(SPREAD, max(least, FIRST_FREQUENCY_MISFIT), np.full(wide.modes, np.nan))
+    levels = Levels(FIRST_WIDTHS, max(least, FIRST_FREQUENCY_MISFIT), np.full(len(measured.frequencies), np.nan))
     damping, step = 1.0, np.zeros_like(logs)
     for _ in range(MAX_STEPS):
-        target, levels = fit_linearised(wide.rescaled(np.exp(logs)), structure.modes, baseline, logs, levels)
+        expansion = Expansion.of(parts.rescaled(np.exp(logs)), SLOPE_ERROR)
+        pairs = match(hertz(expansion.eigenvalues[expansion.elastic]), expansion.readings, measured, structure.modes)
+        if not len(pairs.rows):
+            break
+        residuals = Residuals.of(expansion, pairs)
+        target, levels = best_fit(residuals, len(structure.element_names), logs, levels)
         damping = 0.6 * damping if (target - logs) @ step < 0 else min(1.0, 1.3 * damping)
         step = (target - logs) * min(damping, MAX_STEP / np.abs(target - logs).max(initial=1e-12))
         logs += step
-        if levels.frequency == least and np.abs(step).max() < SETTLED:
+        moved = residuals.slopes @ step / np.append(levels.shape, levels.frequency)[residuals.shape_of]
+        if levels.frequency == least and np.sqrt(np.mean(moved**2)) < SETTLED:
             break
-        levels = replace(levels, frequency=max(least, 0.7 * levels.frequency))
-    return report(structure, np.exp(logs), baseline, before)
+        levels = replace(levels, frequency=max(least, levels.frequency / 2))
+    return logs
 
 
-def uniform_guess(baseline: Modes, model: Modes, modes: int) -> float:
-    """The log stiffness factor at which the model's modes pair best with the measured ones; of equals, the smallest."""
-    shapes = shapes_at(baseline, model.sensors)
-
-    def cost(log: float) -> float:
-        costs = pairing_costs(baseline.frequencies * np.exp(-log / 2), shapes, model)
-        return np.sort(np.sqrt(costs.min(axis=0, initial=0.5).clip(0)))[:modes].sum() + 0.1 * modes * log**2
-
-    return min(np.linspace(-1, 1, 101).tolist(), key=cost)
-
-
-def fit_linearised(
-    structure: Structure, modes: int, baseline: Modes, logs: Floats, levels: Levels
-) -> tuple[Floats, Levels]:
-    """The best log scales if the modes were linear about `logs`, with new estimates of the levels."""
-    model = compute_modes(structure)
-    frequencies, shapes = paired(baseline, model, modes)
-    frequency_slopes, shape_slopes = sensitivities(structure)
-    shape_residuals, shape_slopes = compare_shapes(shapes, model.shapes, shape_slopes)
-
-    residuals = np.concatenate([np.log(frequencies / model.frequencies), shape_residuals.ravel()])
-    slopes = -np.hstack([frequency_slopes, shape_slopes.reshape(len(logs), -1)]).T
-    used = np.isfinite(residuals)
-    mode_of = np.repeat([-1, *range(structure.modes)], [structure.modes] + [len(model.sensors)] * structure.modes)[used]
-    residuals, slopes = residuals[used], slopes[used]
-
-    def per_shape(values: Floats) -> Floats:
-        return np.bincount(mode_of + 1, values, structure.modes + 1)[1:].astype(float)
-
-    entries = per_shape(np.ones(len(mode_of))).clip(1)
-    shape_misfit = np.where(np.isnan(levels.shape), np.sqrt(per_shape(residuals**2) / entries), levels.shape)
-    shape_misfit = np.maximum(shape_misfit, LEAST_SHAPE_MISFIT / np.sqrt(entries))
-    deviations = np.where(mode_of < 0, levels.frequency, np.hypot(shape_misfit[mode_of], residuals / 3))
-
-    design = np.column_stack([levels.spread * slopes, slopes.sum(axis=1)]) / deviations[:, None]
-    left, values, right = np.linalg.svd(design, full_matrices=False)
-    data = residuals + slopes @ logs
-    solution = right.T @ (values / (values**2 + 1) * (left.T @ (data / deviations)))
-    own = levels.spread * solution[:-1]
-    target = own + solution[-1]
-
-    determined = values**2 / (values**2 + 1)
-    spread = min(MAX_SPREAD, np.sqrt((own @ own + SPREAD**2) / max(determined.sum(), 1)))
-    freedom = (entries - 1 - per_shape(left**2 @ determined)).clip(0)
-    misfit = np.sqrt((per_shape((data - slopes @ target) ** 2) + shape_misfit**2) / (freedom + 1))
-    return target, Levels(spread, levels.frequency, misfit)
-
-
-def paired(baseline: Modes, model: Modes, modes: int) -> tuple[Floats, Floats]:
-    """As `pair`, but the model's spare modes only stand in for those of its first `modes` that find no partner."""
-    frequencies, shapes = pair(baseline, model)
-    found = np.isfinite(frequencies)
-    if not found.any():
-        raise InputError(
-            f"no mode of the baseline is like any of the model's ({model.frequencies[0]:.4g} to "
-            f"{model.frequencies[modes - 1]:.4g} Hz): check the units, and the sensors' names and directions"
+def _faults(tuning: Tuning, limit: int) -> list[str]:
+    """What is past the first (0) or second (1) of each pair of limits."""
+    faults, names = [], tuning.structure.element_names
+    common = float(np.median(tuning.scale))
+    if abs(np.log(common)) > np.log(COMMON_LIMITS[limit]):
+        ratio = np.nanmedian(tuning.measured / tuning.frequencies_before)
+        faults.append(
+            f"the measured frequencies are {ratio:.3g} times the model's, which takes {common:.3g} times its "
+            "stiffness, as wrong units or a wrong material would"
         )
-    surplus = np.cumsum(found) > modes
-    frequencies[surplus] = shapes[surplus] = np.nan
-    return frequencies, shapes
+    errors = np.abs(tuning.frequencies_after / tuning.measured - 1)
+    if (off := np.flatnonzero(errors > FREQUENCY_LIMITS[limit])).size > limit * np.isfinite(errors).sum() / 5:
+        faults.append(f"after tuning, the frequency is still off in {_listed(off, errors, '{:.1%}')}")
+    macs = tuning.mac_after
+    if (off := np.flatnonzero(macs < MAC_LIMITS[limit])).size > limit * np.isfinite(macs).sum() / 5:
+        faults.append(f"after tuning, the shape still differs in {_listed(off, macs, 'MAC {:.2f}')}")
+    strays = np.abs(np.log(tuning.scale / common))
+    if count := int((strays > np.log(ELEMENT_LIMITS[limit])).sum()):
+        worst = int(strays.argmax())
+        faults.append(
+            f"the fit takes {tuning.scale[worst] / common:.2g} times the stiffness of the rest in element {worst + 1} "
+            f"({names[worst]}), and more than a factor of {ELEMENT_LIMITS[limit]:g} in {count} of {len(names)} "
+            "elements, so the model differs from the structure in more than the stiffness of its members"
+        )
+    return faults
 
 
-def compare_shapes(measured: Floats, model: Floats, slopes: Floats) -> tuple[Floats, Floats]:
-    """Measured minus model shapes, and the model's `slopes`, at unit length over each mode's measured sensors."""
-    known = np.isfinite(measured)
-    known &= known.sum(axis=1, keepdims=True) > 1
-    tiny = 1e-150
-    part, measured = known * model, np.where(known, measured, 0)
-    length = np.linalg.norm(part, axis=1, keepdims=True) + tiny
-    unit = part / length
-    slopes = known * slopes / length
-    slopes -= np.vecdot(slopes, unit)[..., None] * unit
-    measured *= np.sign(np.vecdot(measured, unit))[:, None] / (np.linalg.norm(measured, axis=1, keepdims=True) + tiny)
-    return np.where(known, measured - unit, np.nan), slopes
-
-
-def report(structure: Structure, scale: Floats, baseline: Modes, before: Modes) -> Tuning:
-    tuned = structure.rescaled(scale)
-    after = compute_modes(tuned)
-    frequencies, shapes = pair(baseline, after)
-    drift = np.mean(np.log(before.frequencies[: structure.modes] / after.frequencies))
-    same = assign(pairing_costs(before.frequencies / np.exp(drift), before.shapes, after), max_cost=np.inf)
-    comparable = np.isfinite(shapes).sum(axis=1) > 1
-    macs = [
-        np.where(comparable, mac(shapes, model).diagonal(), np.nan) for model in (before.shapes[same], after.shapes)
+def _strange_springs(tuning: Tuning) -> list[str]:
+    return [
+        f"the spring of the {name}, fits at {factor:.2g} times its stated stiffness"
+        for name, factor in tuning.spring_scale.items()
+        if abs(np.log(factor)) > np.log(SPRING_LIMIT)
     ]
-    return Tuning(tuned, scale, before.frequencies[same], after.frequencies, frequencies, *macs)
+
+
+def _lone_modes(measured: Modes, pairs: Match, tuning: Tuning) -> list[str]:
+    """Measured modes within the model's range, but not those that may be a close mode in another mix."""
+    gaps = np.abs(np.log(measured.frequencies[:, None] / pairs.measured.frequencies)).min(axis=1)
+    lone = measured.frequencies[(gaps > CLOSE) & (measured.frequencies < tuning.frequencies_after[-1])]
+    return [f"the model has no mode like the baseline's at {_hertz(lone)}"] if len(lone) else []
+
+
+def _listed(modes: np.ndarray, values: Floats, form: str) -> str:
+    return ", ".join(f"mode {mode + 1} ({form.format(values[mode])})" for mode in modes)
+
+
+def _hertz(frequencies: Floats) -> str:
+    return ", ".join(f"{frequency:.4g}" for frequency in frequencies) + " Hz"

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from paraaf_keras import InputError, compute_modes, simulate
 from paraaf_keras.modal.change import modal_change
+from paraaf_keras.simulation.intact import Intact
+from paraaf_keras.simulation.noises import named_noise
 from paraaf_keras.simulation.scenarios import draw_losses
-from paraaf_keras.simulation.simulator import named_noise
 
 
 def test_random_scenarios_have_the_papers_mix_anywhere(frame):
@@ -50,7 +51,7 @@ def test_each_noise_has_its_stated_size(frame, name):
         "relative": (0.01 * intact.frequencies, 0.05 * np.abs(intact.shapes)),
         "paper": (0.01 * spread.frequencies.std(axis=0), 0.05 * spread.mode_shapes.std(axis=0)),
     }[name]
-    noise = named_noise(frame, name)
+    noise = named_noise(Intact.of(frame), name)
     frequencies, shapes = noise.add(
         np.tile(intact.frequencies, (4000, 1)), np.tile(intact.shapes, (4000, 1, 1)), np.random.default_rng(0)
     )

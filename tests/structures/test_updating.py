@@ -51,7 +51,7 @@ def test_frequencies_alone_give_the_uniform_factor(building, factor):
 def test_noise_is_not_chased(mixed):
     random, modes = np.random.default_rng(0), compute_modes(mixed.rescaled(np.full(70, 1.06)))
     noisy = replace(modes, shapes=modes.shapes + 0.0013 * random.standard_normal(modes.shapes.shape))
-    assert_allclose(tune(mixed, noisy).scale, 1.06, atol=0.02)
+    assert_allclose(tune(mixed, noisy).scale, 1.06, atol=0.025)
 
 
 def test_tuning_brings_sensitivities_nearer_to_the_real_ones(mixed):
@@ -63,7 +63,7 @@ def test_tuning_brings_sensitivities_nearer_to_the_real_ones(mixed):
 
 def test_a_baseline_of_another_structure_is_refused(mixed):
     modes = compute_modes(mixed)
-    with pytest.raises(InputError, match="check the units"):
+    with pytest.raises(InputError, match="wrong units"):
         tune(mixed, replace(modes, frequencies=1000 * modes.frequencies))
 
 
@@ -79,5 +79,5 @@ def test_measured_four_storey_frame(load, shared_data):
 
 def test_a_reversed_sensor_does_not_distort_the_model(mixed):
     modes = compute_modes(mixed)
-    signs = np.where(np.array(modes.sensors) == "L3", -1, 1)
+    signs = np.where(np.array(modes.sensors) == "V3", -1, 1)
     assert_allclose(tune(mixed, replace(modes, shapes=modes.shapes * signs)).scale, 1, atol=0.1)

@@ -31,7 +31,7 @@ CHUNK_ENTRIES = 200_000  # a chunk's matrices stay in the processor's cache
 class Solver:
     """From scales (batch, elements) to ascending frequencies (batch, count) and shapes (batch, count, sensors).
 
-    Shapes have any sign and scale. A solver can be pickled, and shared between threads.
+    Shapes are mass-normalised, with any sign. A solver can be pickled, and shared between threads.
     """
 
     structure: Structure

@@ -4,7 +4,7 @@ import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.structures.model import Structure
-from paraaf_keras.structures.solvers.subspace import FAINT
+from paraaf_keras.structures.solvers.exact import FAINT
 
 SCATTER = 0.05  # of every element's stiffness
 CLOSE = 0.02  # modes nearer than this in frequency mix at the slightest cause

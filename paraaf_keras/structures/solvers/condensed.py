@@ -91,7 +91,8 @@ class CondensedSolver:
             basis = orthonormal(flexibility(basis))
         values, vectors = np.linalg.eigh(basis.mT @ flexibility(basis))
         wanted = -1 - np.array(self.wanted)
-        return hertz(1 / values[:, wanted] - self.shift), read(basis @ vectors[:, :, wanted]).mT
+        eigenvalues = 1 / values[:, wanted]
+        return hertz(eigenvalues - self.shift), read(basis @ vectors[:, :, wanted]).mT * eigenvalues[..., None]
 
 
 def element_products(structure: Structure, left: Floats, right: Floats) -> Floats:

@@ -4,11 +4,13 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, SuperLU, eigsh, splu
 
-from paraaf_keras.arrays import Floats
+from paraaf_keras.arrays import Flags, Floats
 from paraaf_keras.errors import InputError
 from paraaf_keras.structures.model import Structure
 
 DENSE_DOFS = 250  # above this the sparse solver is quicker
+REPEATED = 1e-7  # eigenvalues that differ by less are one, and any mix of their shapes is a mode
+FAINT = 0.01  # a mode that the sensors read at this share of a typical one drowns in their noise
 
 
 def solve_exact(structure: Structure, scale: Floats | None = None, count: int | None = None) -> tuple[Floats, Floats]:
@@ -18,12 +20,27 @@ def solve_exact(structure: Structure, scale: Floats | None = None, count: int | 
     """
     eigenvalues, vectors = eigenpairs(structure, scale, count or structure.modes)
     elastic = slice(structure.rigid_modes, None)
-    return hertz(eigenvalues[elastic]), (structure.sensor_rows @ vectors[:, elastic]).T
+    return hertz(eigenvalues[elastic]), read_shapes(structure, vectors[:, elastic])
+
+
+def read_shapes(structure: Structure, vectors: Floats) -> Floats:
+    """(modes, sensors) from vectors (dofs, modes). A shape that is only rounding error becomes zero."""
+    readings = (structure.sensor_rows @ vectors).T
+    moves = np.abs(readings).max(axis=1, initial=0) > 1e-8 * np.abs(vectors).max(axis=0)
+    return readings * moves[:, None]
 
 
 def available_modes(structure: Structure) -> int:
     """How many elastic modes the structure has: a degree of freedom without mass adds none."""
     return int(np.count_nonzero(structure.mass.diagonal())) - structure.rigid_modes
+
+
+def seen_modes(readings: Floats) -> Flags:
+    """(modes,): in which of these mass-normalised shapes (modes, sensors) a sensor moves. All, without sensors."""
+    lengths = np.linalg.norm(readings, axis=1)
+    if not lengths.any():
+        return np.full(len(lengths), not readings.size)
+    return lengths > FAINT * np.median(lengths[lengths > FAINT**2 * lengths.max()])
 
 
 def eigenpairs(structure: Structure, scale: Floats | None, count: int) -> tuple[Floats, Floats]:
@@ -34,7 +51,8 @@ def eigenpairs(structure: Structure, scale: Floats | None, count: int) -> tuple[
     available = available_modes(structure)
     if not 0 < count <= available:
         raise InputError(f"{count} modes were asked for, but the model has {available}: ask for fewer, or refine it")
-    total, dofs, mass = count + structure.rigid_modes, structure.dofs, structure.mass
+    total = min(count + 1, available) + structure.rigid_modes  # the last mode may be one of a repeated pair
+    dofs, mass = structure.dofs, structure.mass
     stiffness = definite_stiffness(structure, scale)
     if dofs <= DENSE_DOFS:
         vectors = linalg.eigh(mass.toarray(), stiffness.toarray(), subset_by_index=(dofs - total, dofs - 1))[1]
@@ -45,12 +63,26 @@ def eigenpairs(structure: Structure, scale: Floats | None, count: int) -> tuple[
         start = np.random.default_rng(0).standard_normal(dofs)
         vectors = eigsh(stiffness, total, mass, sigma=0, OPinv=inverse, v0=start, ncv=min(available, 2 * total + 15))[1]
     vectors /= np.sqrt(np.sum(vectors * (mass @ vectors), axis=0))
-    readings = structure.sensor_rows @ vectors if structure.sensors else vectors
-    vectors *= np.copysign(1, readings[np.abs(readings).argmax(axis=0), np.arange(total)])
     # Energy summed row by row keeps the digits that the assembled matrix of a fine mesh cancels.
     eigenvalues = structure.row_scale(scale) @ ((structure.strains @ vectors) * (structure.stresses @ vectors))
-    order = np.argsort(eigenvalues)
-    return eigenvalues[order], vectors[:, order]
+    order, wanted = np.argsort(eigenvalues), count + structure.rigid_modes
+    return eigenvalues[order[:wanted]], oriented(structure, eigenvalues[order], vectors[:, order])[:, :wanted]
+
+
+def oriented(structure: Structure, eigenvalues: Floats, vectors: Floats) -> Floats:
+    """Settles what an eigen-solver leaves to chance: signs, and the mix of repeated modes.
+
+    Of repeated modes, the first takes all the motion of one sensor, the second all that is left at another, and so on.
+    """
+    readings = structure.sensor_rows @ vectors if structure.sensors else vectors.copy()
+    for same in np.split(
+        np.arange(len(eigenvalues)), 1 + np.flatnonzero(np.diff(eigenvalues) > REPEATED * eigenvalues[1:])
+    ):
+        if len(same) > 1:
+            first_of_equals = 1 - 1e-6 * np.linspace(0, 1, len(readings))
+            turn = linalg.qr(readings[:, same].T * first_of_equals, pivoting=True)[0]
+            vectors[:, same], readings[:, same] = vectors[:, same] @ turn, readings[:, same] @ turn
+    return vectors * np.copysign(1, readings[np.abs(readings).argmax(axis=0), np.arange(len(eigenvalues))])
 
 
 def modes_of_few_masses(mass: sparse.csr_array, stiffness: sparse.csc_array) -> Floats:

@@ -7,10 +7,9 @@ from scipy import linalg
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.structures.model import Structure
-from paraaf_keras.structures.solvers.exact import definite_stiffness, factorise, hertz, rigid_shift, solve_exact
+from paraaf_keras.structures.solvers.exact import FAINT, definite_stiffness, factorise, hertz, rigid_shift, solve_exact
 
 MAX_STEPS = 25
-FAINT = 0.01  # the sensors hardly see a mode that they read at this share of the strongest one
 
 
 @dataclass(frozen=True, eq=False)
