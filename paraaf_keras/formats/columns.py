@@ -23,7 +23,7 @@ _VIBRATION = r"\b(acc|acce?l\w*|acc[xyz]|beschl\w*|vibr\w*|geophone)\b"
 
 @dataclass(frozen=True)
 class Column:
-    """A column's name ("" if none), its stated unit and its heading in full. `is_certain`: the format calls it a sensor."""
+    """A column's name ("" if none), its unit and its full heading. `is_certain` if the format calls it a sensor."""
 
     name: str = ""
     unit: Unit | None = None
@@ -84,10 +84,10 @@ def describe(headings: Sequence[str], units: Sequence[Unit | None]) -> tuple[Col
         elif unit is None and _ends_in_unit(heading, headings):
             name, unit = split_suffix(heading)
         columns.append(Column(name, stated or unit, heading))
-    uses = Counter(column.name for column in columns)
+    uses = Counter((column.name, column.is_thermometer) for column in columns)
     # What tells `P1 (N)` from `P1 (V)` is part of their names.
     return tuple(
-        column if uses[column.name] == 1 or not column.name else _keep_heading(column, stated)
+        column if uses[column.name, column.is_thermometer] == 1 or not column.name else _keep_heading(column, stated)
         for column, stated in zip(columns, units, strict=True)
     )
 

@@ -59,8 +59,8 @@ def check_expansion(path: Path, expanded: int, max_bytes: int = 8 * MAX_VALUES) 
     """Refuse a compressed file that would expand past `max_bytes`, or far more than measurements ever do."""
     if expanded > min(max_bytes, 8 * max_values(), max(ALWAYS_EXPANDED_BYTES, MAX_COMPRESSION * path.stat().st_size)):
         raise InputError(
-            f"{path} would expand from {path.stat().st_size / 1e6:,.1f} MB to {expanded / 1e6:,.0f} MB, over the limit: "
-            "save the measurements alone, without compression, and split them if they are long"
+            f"{path} would expand from {path.stat().st_size / 1e6:,.1f} MB to {expanded / 1e6:,.0f} MB, "
+            "over the limit: save the measurements alone, without compression, and split them if they are long"
         )
 
 

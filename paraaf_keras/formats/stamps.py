@@ -11,6 +11,7 @@ import numpy as np
 from paraaf_keras.arrays import Floats
 
 DAY = 86400.0
+TIME_OF_DAY = r"\d\d?:\d\d.*"
 _CLOCK = re.compile(
     r"(?<![\d:])(\d\d?):(\d\d)(?::(\d\d?))?(?:([.,:])(\d+))?\s*(?:([ap])\.?m\b\.?)?\s*(?:([+-])(\d\d):?(\d\d)?\s*$)?",
     re.IGNORECASE,

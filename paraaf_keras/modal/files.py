@@ -33,7 +33,7 @@ def read_modes(path: str | Path) -> list[Modes | BadCase]:
 
 
 def holds_modes(path: str | Path) -> bool:
-    """Whether a file is for `read_modes` rather than `read_record`, going by its first rows. An unreadable one is not."""
+    """Whether a file is for `read_modes` rather than `read_record`, by its first rows. An unreadable one is not."""
     try:
         return Path(path).is_file() and has_modes(Path(path))
     except (InputError, OSError):

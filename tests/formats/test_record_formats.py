@@ -186,3 +186,16 @@ def test_a_later_format_is_refused(tmp_path):
 def test_a_record_checks_itself(arguments):
     with pytest.raises(InputError):
         Record(*arguments)
+
+
+@pytest.mark.parametrize("name", ["record-2.csv", "record-2.npz"])
+def test_stored_files_with_conditions(name):
+    record = read_record(Path(__file__).parents[1] / "stored" / name)
+    assert (record.start.isoformat(), record.temperatures) == ("2027-01-02T08:00:00+00:00", {"deck": -3.5})
+    np.testing.assert_array_equal(record.samples, [[0.5, -1], [0.25, np.nan], [-0.5, 2]])
+
+
+def test_a_bridge_in_an_earthquake(shared_data):
+    record = read_record(shared_data / "records/CHAN004.v2")
+    assert (record.rate, record.samples.shape, record.start.hour) == (200, (11980, 1), 18)
+    assert (record.samples.max(), record.samples.argmax() / 200) == pytest.approx((0.42615, 25.72), rel=1e-4)

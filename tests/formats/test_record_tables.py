@@ -1,6 +1,6 @@
 """Records in text files."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
 import pytest
@@ -260,3 +260,107 @@ def test_written_records_come_back_exactly(tmp_path_factory, samples, rate, chan
     record = read_record(path)
     assert (record.rate, record.channels) == (rate, channels)
     np.testing.assert_array_equal(record.samples, samples)
+
+
+@pytest.mark.parametrize("names", ["L,T", "P1 (N),P1 (E)", "NO,SW", "LH,RH", "Süd,Söd", "acc_wind_side,Time_chan_2"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_common_names_are_channels(read, names, encoding):
+    record = read(table("time (s)," + names), encoding=encoding)
+    assert (record.channels, record.left_out) == (tuple(names.split(",")), {})
+
+
+@pytest.mark.parametrize(
+    ("heading", "name", "reason"),
+    [
+        ("Gyr_X", "Gyr_X", "other quantity"),
+        ("Force", "Force", "other quantity"),
+        ("DMS1 [um/m]", "DMS1", "other quantity"),
+        ("M (Nm)", "M", "other quantity"),
+        ("Imaginary Part", "Imaginary Part", "computed"),
+        ("wind (m/s)", "wind", "weather"),
+        ("battery", "battery", "bookkeeping"),
+    ],
+)
+def test_columns_that_are_left_out_say_why(read, heading, name, reason):
+    record = read(table(f"Units: g\ntime,A,{heading}"))
+    assert (record.channels, list(record.left_out)) == (("A",), [name])
+    assert reason in record.left_out[name]
+
+
+def test_temperatures_are_averaged(read):
+    text = table("Units: g\ntime,A,temp,deck (°F),broken (°C)", "{t},{a},{slow},50,-127").replace(",20,50", ",,ERR", 1)
+    for record in (read(text), read(text, channels=["A"])):
+        assert record.temperatures == pytest.approx({"temp": 20 + 500 / 699, "deck": 10})
+
+
+@pytest.mark.parametrize(
+    ("text", "start"),
+    [
+        (CLEAN, None),
+        (FORMS["whole seconds"], None),
+        (FORMS["European dates"], START),
+        (FORMS["American dates"], START),
+        (FORMS["American dates"].replace("01/31/", "01/02/"), None),
+        (FORMS["dates among blanks"], START),
+        (FORMS["TOA5"], START),
+        (FORMS["ISO dates"], START.replace(tzinfo=timezone(timedelta(hours=1)))),
+        (FORMS["milliseconds since 1970"], datetime.fromtimestamp(1.8e9, UTC)),
+        ("Date,31-Jan-2027\n" + FORMS["whole seconds"], START),
+        ("Date: 31.1.2027\nTime: 23:59:58 UTC\n" + CLEAN, START.replace(tzinfo=UTC)),
+        (table(";Start_time, 2027-01-31, 23:59:58.000\n;Headers, time,A,B"), START),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_the_start(read, text, start):
+    record = read(text)
+    assert (record.start, record.channels) == (start, ("A", "B"))
+
+
+def test_a_jump_by_whole_days_is_seen(read):
+    with pytest.raises(InputError, match="jumps by days"):
+        read(FORMS["ISO dates"].replace("2027-02-01", "2027-02-03"))
+
+
+@pytest.mark.parametrize("cell", ["", "NaN", "late"])
+def test_a_bad_time_costs_its_row(read, cell):
+    for text in (
+        CLEAN.replace("\n3.0,", f"\n{cell},"),
+        FORMS["ISO dates"].replace("2027-02-01T00:00:01.000000+01:00", cell),
+    ):
+        record = read(text + "Mean,0.1,0.2\n")
+        assert record.rate == 200
+        np.testing.assert_array_equal(record.samples, np.where(TIMES[:, None] == 3, np.nan, SAMPLES))
+
+
+def test_times_on_every_tenth_row(read):
+    rows = [row if number % 10 == 0 else row[row.index(",") :] for number, row in enumerate(CLEAN.split()[1:])]
+    record = read("\n".join(["time,A,B", *rows]))
+    assert record.rate == 200
+    np.testing.assert_array_equal(record.samples, SAMPLES)
+
+
+def test_a_failed_reading_costs_its_sample(read):
+    record = read(CLEAN.replace(f"\n3.0,{SAMPLES[600, 0]}", "\n3.0,#DIV/0!").replace(f",{SAMPLES[5, 1]}\n", ",OVF\n"))
+    assert np.argwhere(np.isnan(record.samples)).tolist() == [[5, 1], [600, 0]]
+
+
+def test_one_lost_row_is_no_rounding(read):
+    record = read(without_lines(table("time,A,B", "{t:.2f},{a},{b}", TIMES * 2), 351, 352))
+    assert (record.rate, np.isnan(record.samples).any(axis=1).nonzero()[0].tolist()) == (100, [350])
+
+
+def test_times_without_a_unit_must_fit_the_given_rate(read):
+    text = table("Time Stamp,A,B", "{t:.0f},{a},{b}", (2**32 - 9e5 + np.arange(700) * 1e6 / 460) % 2**32)
+    assert read(text, 460).rate == 460
+    with pytest.raises(InputError, match="sampled at 460 Hz, not the 500 Hz"):
+        read(text, 500)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "npz"])
+@pytest.mark.parametrize("start", [None, START, START.replace(microsecond=5, tzinfo=timezone(timedelta(hours=-3.5)))])
+def test_start_and_temperatures_come_back(tmp_path, suffix, start):
+    temperatures = {"temperature": -3.1, "A": 0.1}
+    for _ in range(2):  # a record may replace an earlier one
+        write_record(tmp_path / f"r.{suffix}", Record(SAMPLES, 200, ("A", "B"), "r", start, temperatures))
+    record = read_record(tmp_path / f"r.{suffix}")
+    assert (record.channels, record.start, record.temperatures) == (("A", "B"), start, temperatures)

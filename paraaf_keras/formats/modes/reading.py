@@ -1,12 +1,13 @@
 """Which files hold modes, and in which layout."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 
 from paraaf_keras.errors import InputError
 from paraaf_keras.formats.modes.case import Case
-from paraaf_keras.formats.modes.roles import is_date, is_frequency, is_tracked
+from paraaf_keras.formats.modes.roles import CASE, is_date, is_frequency, is_tracked, parse
 from paraaf_keras.formats.modes.table import read_rows
 from paraaf_keras.formats.signatures import TABLE, UNIVERSAL, WORKBOOK, find_format
 from paraaf_keras.formats.tables.cells import is_number
@@ -36,10 +37,10 @@ def read_cases(path: Path) -> list[Case]:
                 f"{path}, line {table.header.lines}: the frequencies stand in a row, so each mode has a column; "
                 "transpose the table, to one row a mode under the headings frequency_hz and the sensors' names"
             )
+        if _is_record(table):
+            raise InputError(f"{path} is a record, with no frequency_hz column: find its modes with `paraaf identify`")
         if any(map(is_frequency, table.header.names)):
             return read_rows(table)
-        if _is_fast(table):
-            raise InputError(f"{path} is a record, with no frequency_hz column: find its modes with `paraaf identify`")
         from paraaf_keras.formats.modes.tracked import read_tracked
 
         return read_tracked(table)
@@ -57,11 +58,14 @@ def has_modes(path: Path) -> bool:
         return False
     with open_table(path, _KEYS) as table:
         first = table.first_block()
-        if first is None or _is_fast(table):
+        if first is None or _is_record(table):
             return False
         if _is_transposed(table):
-            return len(first.lines) < 100  # else a setting above a record, such as `Frequency,200`
-        return any(map(is_frequency, table.header.names)) or bool(frequency_columns(table, first))
+            return len(first.lines) < 100  # else it is a setting above a record
+        named = [at for at, name in enumerate(table.header.names) if is_frequency(name)]
+        if named:  # a setting such as `Frequency,200` has a record's header below it, or samples of both signs
+            return bool(not first.is_text[0].all() and len(np.unique(first.numbers[:, named[0]].clip(max=0))) < 10)
+        return bool(frequency_columns(table, first))
 
 
 def _is_transposed(table: Table) -> bool:
@@ -69,9 +73,10 @@ def _is_transposed(table: Table) -> bool:
     return is_frequency(first) and any(is_number(name) and not name.isdigit() for name in rest)
 
 
-def _is_fast(table: Table) -> bool:
-    """Whether a clock shows the rows to be samples: at most a second apart, and no case's rows sharing one time."""
-    from paraaf_keras.formats.records.table import first_times
+def _is_record(table: Table) -> bool:
+    """Whether the rows name no cases, and follow each other as fast as samples."""
+    if any(re.fullmatch(CASE, parse(name)[0]) for name in table.header.names):
+        return False
+    from paraaf_keras.formats.records.table import has_fast_clock
 
-    times = first_times(table)
-    return times is not None and len(times) > 2 and 0 < np.ptp(times) <= len(times)
+    return has_fast_clock(table)

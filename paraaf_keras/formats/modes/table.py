@@ -24,8 +24,8 @@ Group = tuple[str, list[int]]  # a case's name and rows
 class _Rows:
     """The rows that hold a mode, gathered block by block.
 
-    `errors` says what is wrong with a row. `texts` has the cells that are no numbers, by column and row: whether they
-    are junk is known only once the whole column is.
+    `errors` says what is wrong with a row, and `blanks` are those that only lack their frequency. `texts` has the cells
+    that are no numbers, by column and row: whether they are junk is known only once the whole column is.
     """
 
     numbers: list[Floats] = field(default_factory=list)
@@ -33,6 +33,7 @@ class _Rows:
     cases: list[str] = field(default_factory=list)
     modes: list[str] = field(default_factory=list)
     errors: dict[int, str] = field(default_factory=dict)
+    blanks: set[int] = field(default_factory=set)
     texts: dict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
 
 
@@ -51,8 +52,10 @@ def read_rows(table: Table) -> list[Case]:
 
     frequencies, shapes, names = numbers[:, roles.frequency], numbers[:, list(sensors)], tuple(sensors.values())
     groups = _group(rows, is_dated=bool(roles.dates))
+    gaps = {row for row in rows.blanks if np.isnan(shapes[row]).all()}  # a tracked mode that was not found
     cases = []
     for (case, members), temperatures in zip(groups, _temperatures(numbers, groups, roles), strict=True):
+        members = [row for row in members if row not in gaps] or members
         bad = [row for row in members if row in rows.errors]
         error = f"{path}, line {rows.lines[bad[0]]}: {rows.errors[bad[0]]}" if bad else ""
         at = slice(members[0], members[-1] + 1) if members[-1] - members[0] < len(members) else members
@@ -109,6 +112,8 @@ def _add_block(rows: _Rows, block: Block, table: Table, roles: Roles) -> None:
 
     places = len(rows.lines) + np.cumsum(kept) - 1
     rows.errors.update({int(places[row]): error for row, error in errors.items() if kept[row]})
+    is_blank = np.isnan(frequencies) & ~is_text[:, roles.frequency] & (block.widths == width)
+    rows.blanks.update(places[is_blank & kept].tolist())
     for column in roles.further:
         for row in np.flatnonzero((is_text[:, column] | np.isinf(numbers[:, column])) & kept).tolist():
             rows.texts[column][int(places[row])] = block.cells[column][row].strip() if is_text[row, column] else "inf"

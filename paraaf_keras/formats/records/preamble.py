@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from paraaf_keras.formats.stamps import to_datetime
+from paraaf_keras.formats.stamps import TIME_OF_DAY, to_datetime
 from paraaf_keras.formats.units import Unit, find_unit
 
 _START = r"(?:^|[,;|\t])[\W_]*"
@@ -13,7 +13,6 @@ _RATE = re.compile(_START + r"(?:(?:sampl(?:e|ing)|scan|data)[ _]?(?:rate|freq(?
 _STEP = re.compile(_START + r"(?:sampl(?:e|ing)[ _]?(?:interval|period)|time[ _]?step|delta[ _]?t|dt)" + _VALUE, re.I)
 _UNIT = re.compile(_START + r"(?:acc\w*[ _])?units?[\s\"':=,;|]+([^\s\",;|]+)[\s\",;|]*$", re.I)
 _BEGINNING = re.compile(r"[\W_]*(?:(?:record(?:ing)?[ _])?start(?:ed)?[ _]?(?:time|date)?|date|time|datum)\b(.*)", re.I)
-_TIME_OF_DAY = r"\d\d?:\d\d.*"
 _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -38,7 +37,7 @@ def stated_start(lines: Sequence[str], first_stamp: str = "") -> datetime | None
     """
     values = [match[1] for line in lines if (match := _BEGINNING.match(line))]
     if first_stamp:
-        values = [f"{re.sub(_TIME_OF_DAY, '', value)} {first_stamp}" for value in values]
+        values = [f"{re.sub(TIME_OF_DAY, '', value)} {first_stamp}" for value in values]
     return next(filter(None, map(to_datetime, [*values, " ".join(values)])), None)
 
 

@@ -101,6 +101,7 @@ def _named(found: list[_Sorted], channels: list[str], path: Path) -> tuple[Sourc
         source, sensors = one.source, one.sensors
         names = [sensors.get(index, column.name) for index, column in enumerate(source.columns)]
         matches = {channel: _matches(channel, names, source.columns) for channel in channels}
+        matches = {channel: [at for at in every if at in sensors] or every for channel, every in matches.items()}
         for channel, indices in matches.items():
             if len(indices) > 1:
                 raise InputError(f"{path}: {len(indices)} columns are called {channel!r}; give each its own name")

@@ -19,7 +19,7 @@ from paraaf_keras.formats.records.clock_column import find_clock, start_of
 from paraaf_keras.formats.records.preamble import shared_unit, stated_rate, stated_start
 from paraaf_keras.formats.records.sensors import is_other_quantity, why_no_sensor
 from paraaf_keras.formats.records.source import FIRST_ROWS, Samples, Source
-from paraaf_keras.formats.stamps import clock_period, seconds_of_day, to_datetime
+from paraaf_keras.formats.stamps import DAY, TIME_OF_DAY, clock_period, seconds_of_day, to_datetime
 from paraaf_keras.formats.tables.blocks import Block
 from paraaf_keras.formats.tables.cells import STAMP
 from paraaf_keras.formats.tables.reading import Table, open_table
@@ -78,14 +78,16 @@ def open_record_table(path: Path) -> Iterator[list[Source]]:
         ]
 
 
-def first_times(table: Table) -> Floats | None:
-    """The seconds of the table's first rows, if it has a clock that tells them."""
+def has_fast_clock(table: Table) -> bool:
+    """Whether a clock shows the table's first rows to be samples: a second apart at most."""
     first = table.first_block()
     clock = first and _find_clock(first, describe(table.header.names, table.header.units))
     if not first or not clock or clock.column is None or not clock.unit:
-        return None
-    times = clock.times(first) * clock.unit
-    return times[np.isfinite(times)]
+        return False
+    times = clock.times(first)
+    times = np.unwrap(times[np.isfinite(times)] * clock.unit, period=DAY)
+    days = {re.sub(TIME_OF_DAY, "", clock.stamp(first, row)) for row in range(min(len(first.lines), FIRST_ROWS))}
+    return len(times) > 2 and 0 < np.ptp(times) <= len(times) and len(days - {""}) <= 2
 
 
 def _with_unit(column: Column, unit: Unit | None, head: Floats) -> Column:

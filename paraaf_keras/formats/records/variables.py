@@ -141,8 +141,8 @@ def _choose(candidates: dict[str, Matrix], timed: set[int], path: Path) -> list[
 
     def rank(name: str) -> tuple[bool, bool, int]:
         length = candidates[name].shape[0]
-        is_long = 10 * length >= max(matrix.shape[0] for matrix in candidates.values())
-        return is_long and _is(_SAMPLES, name), is_long and length in timed, length
+        is_long = length >= min(MIN_UNMARKED_SAMPLES, max(matrix.shape[0] for matrix in candidates.values()))
+        return _short(name) == "samples" or (is_long and _is(_SAMPLES, name)), is_long and length in timed, length
 
     best = max(map(rank, candidates))
     names = [name for name in candidates if rank(name) == best]

@@ -48,7 +48,7 @@ class Table:
 
 @contextmanager
 def open_table(path: Path, keys: Sequence[Callable[[str], bool]] = (), key: str = "") -> Iterator[Table]:
-    """Open a table whose header has a name that one of `keys` accepts, such as `key`; or without them, any of numbers."""
+    """Open a table whose header has a name that one of `keys` accepts, such as `key`; without them, any of numbers."""
     is_sheet = find_format(path) == WORKBOOK
     if is_sheet:
         from paraaf_keras.formats.tables.spreadsheets import sheet_as_csv
