@@ -7,7 +7,7 @@ import click
 from paraaf_keras.cli.options import effort_option, json_option
 from paraaf_keras.cli.prediction import print_prediction
 from paraaf_keras.cli.printing import print_json, say
-from paraaf_keras.cli.training import require_training
+from paraaf_keras.networks.backend import require_training
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """The entry point: finds the command, and turns bad input into exit status 2."""
 
+import os
 from importlib import import_module
 from typing import Any
 
@@ -52,3 +53,7 @@ class LazyGroup(click.Group):
 @click.version_option(__version__)
 def main() -> None:
     """Find damage in a structure from its vibrations."""
+    # These libraries read their settings once, on import. Both of TensorFlow's are needed for a quiet start.
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")

@@ -7,9 +7,9 @@ import click
 
 from paraaf_keras.cli.options import FILE, NOISES, effort_option, json_option
 from paraaf_keras.cli.printing import print_json, print_table, say
-from paraaf_keras.errors import require_extra
+from paraaf_keras.networks.backend import require_training
 from paraaf_keras.networks.presets import DEFAULT_PRESET, PRESETS
-from paraaf_keras.outputs import protect_inputs
+from paraaf_keras.outputs import DATA_SET, MODEL, check_output
 
 if TYPE_CHECKING:
     from paraaf_keras.structures.updating import Tuning
@@ -18,10 +18,6 @@ seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**31 - 1), default=0, help="The same seed gives the same result."
 )
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Simulate on the Dask cluster at this address.")
-
-
-def require_training() -> None:
-    require_extra("train", "tensorflow", "keras", "tf2onnx")
 
 
 @click.command()
@@ -49,7 +45,7 @@ def simulate(
     from paraaf_keras.simulation import datasets
     from paraaf_keras.structures.loading import load_structure
 
-    protect_inputs(out, structure)
+    check_output(out, DATA_SET, structure)
     data = datasets.simulate(load_structure(structure), samples, noise, scenarios, healthy, seed, scheduler)
     data.save(out)
     counts = zip(("samples", "modes", "sensors"), data.mode_shapes.shape, strict=True)
@@ -61,7 +57,7 @@ def simulate(
 
 
 @click.command()
-@click.argument("structure")
+@click.argument("structure", required=False)
 @click.option("--preset", type=click.Choice(list(PRESETS), case_sensitive=False), default=DEFAULT_PRESET)
 @click.option("--noise", type=NOISES, help="The noise to train for.  [default: field, or the one that --data holds]")
 @click.option("--data", type=FILE, metavar="DATA.npz", help="Train on these samples, and add no noise.")
@@ -72,7 +68,7 @@ def simulate(
 @click.option("--out", type=click.Path(path_type=Path, file_okay=False), required=True, metavar="DIR")
 @json_option
 def train(
-    structure: str,
+    structure: str | None,
     preset: str,
     noise: str | None,
     data: Path | None,
@@ -83,18 +79,18 @@ def train(
     out: Path,
     as_json: bool,
 ) -> None:
-    """Train a network, and write model.keras, model.onnx and report.html."""
+    """Train a network, and write model.keras, model.onnx and report.html.
+
+    With --data and no STRUCTURE, the data set's healthy samples are the reference.
+    """
     require_training()
     from paraaf_keras.modal.dataset import load_dataset
     from paraaf_keras.modal.files import read_modes
     from paraaf_keras.structures.loading import load_structure
+    from paraaf_keras.training import workflow
 
-    described = load_structure(structure)
+    described = load_structure(structure) if structure else None
     samples, healthy = load_dataset(data) if data else None, read_modes(baseline) if baseline else None
-    from paraaf_keras.training import (
-        workflow,
-    )  # after the files, so that a bad one is refused without TensorFlow's wait
-
     result = workflow.train(
         described,
         out,
@@ -107,11 +103,11 @@ def train(
         scheduler=scheduler,
     )
     scores, coverage = result.assessment.scores, result.assessment.coverage
+    skipped = {str(mode): why for mode, why in result.skipped_modes.items()}
     fit = _fit(result.tuning) if result.tuning else []
     if as_json:
-        print_json(
-            vars(scores) | {"coverage": coverage, "noise": result.card.noise.name, "baseline_fit": fit, "out": str(out)}
-        )
+        about = {"coverage": coverage, "noise": result.card.noise.name, "baseline_fit": fit, "out": str(out)}
+        print_json(vars(scores) | about | {"skipped_modes": skipped, "deploy": result.readiness.to_json()})
     else:
         if fit:
             print_table(list(fit[0]), ([f"{value:.5g}" for value in row.values()] for row in fit))
@@ -121,6 +117,8 @@ def train(
             [[f"{scores.mse:.2e}", f"{scores.r:.3f}", f"{coverage:.0%}", result.card.noise.name]],
         )
     say(f"Wrote {', '.join(workflow.OUTPUTS)} in {out}")
+    if not as_json:
+        click.echo(f"\n{result.readiness}")
 
 
 def _fit(tuning: "Tuning") -> list[dict[str, float]]:
@@ -143,7 +141,7 @@ def _fit(tuning: "Tuning") -> list[dict[str, float]]:
 @json_option
 def export(model: Path, out: Path, as_json: bool) -> None:
     """Convert a model.keras file to ONNX, checked against Keras."""
-    protect_inputs(out, model)
+    check_output(out, MODEL, model)
     require_training()
     from paraaf_keras.training.export import export_onnx
 

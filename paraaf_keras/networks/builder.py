@@ -1,95 +1,77 @@
-"""Para-AF and its relatives as Keras functional models."""
+"""Getting a model: a new one, or one from a .keras file of any version."""
 
-from dataclasses import asdict
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import keras
-import numpy as np
 import orjson
 
+from paraaf_keras.arrays import Integers
+from paraaf_keras.errors import InputError
 from paraaf_keras.modal.types import Modes
-from paraaf_keras.networks.preprocessing import Gaps, ModalChange, Scaling
-from paraaf_keras.networks.presets import DEFAULT_PRESET, Preset, get_preset
-from paraaf_keras.networks.regression import DamageHead, ResidualBlock
-from paraaf_keras.networks.sparsity import KLSparsity
+from paraaf_keras.networks.backend import require_tensorflow
+from paraaf_keras.networks.model import ParaAF
+from paraaf_keras.networks.preprocessing import ModalChange
+from paraaf_keras.networks.presets import DEFAULT_PRESET, Preset
+from paraaf_keras.networks.regression import DamageHead
 
 
-def build_model(reference: Modes, elements: int, preset: str | Preset = DEFAULT_PRESET) -> keras.Model:
-    """A model from `frequencies` and `mode_1` ... `mode_N` to the stiffness loss (batch, elements).
-
-    `reference` is the healthy state, with shapes of unit length. The model has a branch for the frequencies and one for
-    each mode shape; a serial preset has one branch for all.
-    """
-    preset = get_preset(preset)
-    modes, sensors = reference.shapes.shape
-    widths = subset_widths(reference)
-    inputs = {name: keras.Input((width,), dtype="float64", name=name) for name, width in widths.items()}
-    settings = orjson.dumps(asdict(preset)).decode()
-    change_layer = ModalChange(reference.frequencies.tolist(), reference.shapes.tolist(), settings, name="change")
-    change = change_layer(list(inputs.values()))
-    scaled = Scaling(name="scaling")(change)
-
-    if preset.parallel:
-        edges = np.cumsum(list(widths.values()))[:-1].tolist()
-        subsets = keras.ops.split(scaled, edges, axis=1) if edges else [scaled]
-        codes = [_branch(subset, name, preset) for name, subset in zip(widths, subsets, strict=True)]
-    else:
-        codes = [_branch(scaled, "serial", preset)]
-    if preset.plus:
-        codes += [Scaling(dtype="float32", name="shortcut")(scaled), Gaps(modes, sensors, name="gaps")(change)]
-    features = keras.layers.Concatenate(name="merge")(codes)
-
-    for level, units in enumerate(preset.stack, 1):
-        features = _stack_layer(units, level, preset)(features)
-    output = DamageHead(elements, linear=not preset.plus, name="stiffness_loss")(features)
-    model = keras.Model(inputs, output, name=preset.name.replace("-", "_"))
-    if not preset.plus:
-        model.get_layer("stiffness_loss").linear.kernel.regularizer = weight_decay(preset)
-    return model
+def build_model(
+    reference: Modes,
+    elements: int,
+    preset: str | Preset = DEFAULT_PRESET,
+    *,
+    regions: Sequence[int] | Integers | None = None,
+    seed: int | None = None,
+) -> ParaAF:
+    """An untrained `ParaAF` for a structure of so many elements, whose healthy modes are `reference`."""
+    return ParaAF(reference, elements, preset, regions, seed)
 
 
-def subset_widths(reference: Modes) -> dict[str, int]:
-    """The name and width of each input, in the order of a modal change: equations 1 and 2."""
-    modes, sensors = reference.shapes.shape
-    return {"frequencies": modes} | {f"mode_{mode + 1}": sensors for mode in range(modes) if sensors}
+def load_model(path: str | Path) -> ParaAF:
+    """Open a model.keras file."""
+    require_tensorflow()
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such file")
+    if not zipfile.is_zipfile(path):
+        raise InputError(f"{path}: truncated, or not a .keras file; give the model.keras that training wrote")
+    try:
+        return as_para_af(keras.saving.load_model(path, compile=False))
+    except (KeyError, OSError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{path}: corrupt, from a newer release, or not a Para-AF model; give the model.keras that training wrote"
+        ) from error
 
 
-def preset_of(model: keras.Model) -> Preset:
-    """The preset that a model was built from."""
-    settings = orjson.loads(model.get_layer("change").preset)
-    return Preset(**settings | {name: tuple(value) for name, value in settings.items() if isinstance(value, list)})
+def as_para_af(model: keras.Model) -> ParaAF:
+    """The model itself; or, for the plain functional model that Keras makes of a version 1 file, its equal."""
+    if isinstance(model, ParaAF):
+        return model
+    kinds = {type(layer): layer for layer in model.layers}
+    if not {ModalChangeV1, DamageHead} <= kinds.keys():
+        raise InputError("this is not a Para-AF model: make one with `build_model`")
+    change, settings = kinds[ModalChangeV1], orjson.loads(kinds[ModalChangeV1].preset)
+    plus, metadata = settings.pop("plus"), orjson.loads(change.card or "{}")
+    settings |= dict.fromkeys(("shortcut", "residual", "gated", "tune_encoders"), plus)
+    preset = Preset(**settings | ({"samples": None} if plus else {}))
+    reference = change.reference
+    reference = Modes(reference.frequencies, reference.shapes, metadata.get("sensors", reference.sensors))
+    upgraded = ParaAF(reference, kinds[DamageHead].elements, preset, seed=0, metadata=metadata)
+    stored = {layer.name: layer for layer in model.layers}
+    for layer in upgraded.layers:
+        layer.set_weights(stored[layer.name].get_weights())
+    return upgraded
 
 
-def encoders(model: keras.Model) -> list[list[keras.layers.Dense]]:
-    """The encoder layers, by level and then by branch."""
-    levels = range(1, len(preset_of(model).shape_units) + 1)
-    return [[layer for layer in model.layers if layer.name.endswith(f"_encoder_{level}")] for level in levels]
+@keras.saving.register_keras_serializable("paraaf_keras", "ModalChange")
+class ModalChangeV1(ModalChange):
+    """In version 1 files, the first layer holds the model's preset and metadata as JSON."""
 
+    def __init__(self, preset: str, card: str = "", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.preset, self.card = preset, card
 
-def stack(model: keras.Model) -> list[keras.layers.Layer]:
-    """The layers of the regression stack, in order."""
-    return [layer for layer in model.layers if layer.name.startswith("stack_")]
-
-
-def weight_decay(preset: Preset) -> keras.regularizers.Regularizer:
-    """Equation 9."""
-    return keras.regularizers.L2(preset.weight_decay / 2)
-
-
-def _branch(subset: Any, name: str, preset: Preset) -> Any:
-    for level, units in enumerate(preset.frequency_units if name == "frequencies" else preset.shape_units, 1):
-        subset = keras.layers.Dense(
-            units,
-            preset.activation,
-            kernel_regularizer=weight_decay(preset),
-            activity_regularizer=KLSparsity(preset.rho, preset.beta) if preset.beta else None,
-            name=f"{name}_encoder_{level}",
-        )(subset)
-    return subset
-
-
-def _stack_layer(units: int, level: int, preset: Preset) -> keras.layers.Layer:
-    name = f"stack_{level}"
-    if not preset.plus:
-        return keras.layers.Dense(units, preset.activation, kernel_regularizer=weight_decay(preset), name=name)
-    return keras.layers.Dense(units, name=name) if level == 1 else ResidualBlock(units, name=name)
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"preset": self.preset, "card": self.card}

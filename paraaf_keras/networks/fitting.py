@@ -1,11 +1,14 @@
-"""Keras's `fit`, with each epoch compiled as one XLA function."""
+"""Keras's `fit`, with many steps compiled as one XLA function."""
 
-from collections.abc import Sequence
+import random
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
+
+from paraaf_keras.networks.backend import require_tensorflow
 
 Arrays = Any  # an array, or a list or dict of arrays, samples first
 
@@ -19,44 +22,58 @@ def fit(
     batch_size: int,
     validation_data: tuple[Arrays, Arrays] | None = None,
     callbacks: Sequence[keras.callbacks.Callback] = (),
-    seed: int = 0,
+    seed: int | None = None,
+    every: tuple[int, Callable[[], None]] | None = None,
 ) -> keras.callbacks.History:
-    """Train a compiled model on shuffled batches. Callbacks get the train and epoch events, but none for batches.
+    """Train a compiled model on batches shuffled by `seed`, or else by `keras.utils.set_random_seed`.
 
-    Samples that do not fill a batch sit that epoch out.
+    Callbacks get the train and epoch events, but none for batches. `every` is a number of batches, and a function to
+    call after each so many. Samples that do not fill a batch sit that epoch out.
     """
+    require_tensorflow()
     training, validation = _tensors((x, y)), validation_data and _tensors(validation_data)
     samples = len(keras.tree.flatten(y)[0])
     batch_size = min(batch_size, samples)
     steps = samples // batch_size
 
-    def epoch_of(data: Arrays, order: tf.Tensor, held_out: Arrays) -> dict[str, tf.Tensor]:
+    @tf.function(jit_compile=True, autograph=False)
+    def run(data: Arrays, order: tf.Tensor, first: tf.Tensor, end: tf.Tensor) -> None:
         def step(index: tf.Tensor) -> list[tf.Tensor]:
             model.train_step(keras.tree.map_structure(lambda array: tf.gather(array, order[index]), data))
             return [index + 1]
 
-        model.reset_metrics()
-        tf.while_loop(lambda index: index < steps, step, [0])
+        tf.while_loop(lambda index: index < end, step, [first])
+
+    @tf.function(jit_compile=True, autograph=False)
+    def end_epoch(held_out: Arrays) -> dict[str, tf.Tensor]:
         logs = model.get_metrics_result()
+        model.reset_metrics()
         if held_out is not None:
-            model.reset_metrics()
             logs |= {f"val_{name}": value for name, value in model.test_step(held_out).items()}
+            model.reset_metrics()
         return logs
 
     if not model.optimizer.built:
         model.optimizer.build(model.trainable_variables)
-    compiled = tf.function(epoch_of, jit_compile=True, autograph=False)
-    run_epoch = compiled.get_concrete_function(training, tf.TensorSpec((steps, batch_size), tf.int32), validation)
+    index = tf.TensorSpec((), tf.int32)
+    run_steps = run.get_concrete_function(training, tf.TensorSpec((steps, batch_size), tf.int32), index, index)
+    summarise = end_epoch.get_concrete_function(validation)
 
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(random.getrandbits(32) if seed is None else seed)
     history = keras.callbacks.History()
     events = keras.callbacks.CallbackList([*callbacks, history], model=model, epochs=epochs, steps=steps, verbose=0)
     model.stop_training, logs = False, {}
+    stride, interlude = every or (steps, lambda: None)
+    model.reset_metrics()
     events.on_train_begin()
     for epoch in range(epochs):
         events.on_epoch_begin(epoch)
         order = tf.constant(rng.permutation(samples)[: steps * batch_size].reshape(steps, batch_size), tf.int32)
-        logs = {name: float(value) for name, value in run_epoch(training, order, validation).items()}
+        for first in range(0, steps, stride):
+            end = min(first + stride, steps)
+            run_steps(training, order, tf.constant(first), tf.constant(end))
+            interlude()
+        logs = {name: float(value) for name, value in summarise(validation).items()}
         events.on_epoch_end(epoch, logs)
         if model.stop_training:
             break

@@ -14,24 +14,13 @@ from paraaf_keras.modal.types import Modes
 FEATURE_LIMIT = 30.0  # keeps a wild measurement from driving the network to infinity
 
 
-@keras.saving.register_keras_serializable("paraaf_keras")
+@keras.saving.register_keras_serializable("paraaf_keras", "ModalChangeV2")
 class ModalChange(keras.layers.Layer):
-    """`modal.change.modal_change` as a layer: from frequencies and shapes to their change from a reference state.
+    """`modal.change.modal_change` as a layer: from frequencies and shapes to their change from a reference state."""
 
-    It also carries the model's `preset` and `card` as JSON, so that a saved Keras file holds all that an export needs.
-    """
-
-    def __init__(
-        self,
-        frequencies: Sequence[float],
-        shapes: Sequence[Sequence[float]],
-        preset: str,
-        card: str = "",
-        **kwargs: Any,
-    ) -> None:
+    def __init__(self, frequencies: Sequence[float], shapes: Sequence[Sequence[float]], **kwargs: Any) -> None:
         super().__init__(**kwargs | {"dtype": "float64"})
         self.reference = Modes(np.array(frequencies), np.array(shapes), tuple(map(str, range(len(shapes[0])))))
-        self.preset, self.card = preset, card
 
     def call(self, inputs: list[Any]) -> Any:
         frequencies, *shapes = inputs
@@ -53,15 +42,16 @@ class ModalChange(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         reference = {"frequencies": self.reference.frequencies.tolist(), "shapes": self.reference.shapes.tolist()}
-        return super().get_config() | reference | {"preset": self.preset, "card": self.card}
+        return super().get_config() | reference
 
 
 @keras.saving.register_keras_serializable("paraaf_keras")
 class Scaling(keras.layers.Layer):
-    """(x - offset) @ matrix, as float32. Both are fitted to the data, not trained. NaN counts as the offset."""
+    """(x - offset) @ matrix, as `output_dtype`. Both are fitted to the data, not trained. NaN counts as the offset."""
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, output_dtype: str = "float32", **kwargs: Any) -> None:
         super().__init__(**{"dtype": "float64"} | kwargs)
+        self.output_dtype = output_dtype
 
     def build(self, shape: tuple[Any, int]) -> None:
         self.offset = self.add_weight(shape=shape[1:], initializer="zeros", trainable=False, name="offset")
@@ -69,7 +59,10 @@ class Scaling(keras.layers.Layer):
 
     def call(self, values: Any) -> Any:
         centred = ops.where(ops.isnan(values), ops.zeros((), self.dtype), values - self.offset)
-        return ops.clip(ops.cast(ops.matmul(centred, self.matrix), "float32"), -FEATURE_LIMIT, FEATURE_LIMIT)
+        return ops.clip(ops.cast(ops.matmul(centred, self.matrix), self.output_dtype), -FEATURE_LIMIT, FEATURE_LIMIT)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"output_dtype": self.output_dtype}
 
 
 @keras.saving.register_keras_serializable("paraaf_keras")

@@ -1,4 +1,4 @@
-"""The five networks, as data for one builder and one training routine."""
+"""The five networks, as data for one model class and one training routine."""
 
 from dataclasses import dataclass, replace
 
@@ -9,10 +9,13 @@ DEFAULT_PRESET = "para-af-plus"
 
 @dataclass(frozen=True)
 class Preset:
-    """A network's layers and how it is trained. Vary one with `dataclasses.replace`."""
+    """A network's layers and how it is trained. Vary one with `dataclasses.replace`.
+
+    A setting that is None follows the size of the structure and of the data.
+    """
 
     name: str
-    stack: tuple[int, ...]  # widths of the regression stack
+    stack: tuple[int, ...] | None  # widths of the regression stack
     # Widths of each branch's encoders, an entry a level. A serial network has one branch, with `shape_units`.
     frequency_units: tuple[int, ...] = (9,)
     shape_units: tuple[int, ...] = (13,)
@@ -21,40 +24,59 @@ class Preset:
     rho: float = 0.05  # the mean activation that the sparsity penalty aims for
     beta: float = 1e-3  # its weight; 0 for none
     weight_decay: float = 1e-4  # the paper's lambda
-    # Beyond the paper: whitened inputs with a shortcut to the stack, residual blocks, two outputs an element whose
-    # product is the estimate, and fine-tuning of every layer.
-    plus: bool = False
-    batch_size: int = 64
-    learning_rate: float = 1e-3
-    encoder_epochs: int = 40  # for each level
-    stack_epochs: int = 30  # for each layer
-    fine_tune_epochs: int = 300
-    decoupled_decay: float = 0.0  # of every weight, as in AdamW
+
+    # Beyond the paper.
+    shortcut: bool = False  # inputs are whitened, and reach the stack directly too, with a note of what is missing
+    residual: bool = False  # the stack is one linear layer, then residual blocks
+    gated: bool = False  # the estimate is a probability times a size, not a linear output
+    tune_encoders: bool = False  # fine-tuning trains every layer, not the stack alone
+
+    samples: int | None = 12_400  # that `train` simulates; with None, they also get new noise in every batch
+    batch_size: int | None = 128
+    learning_rate: float = 2e-3
+    encoder_epochs: int = 10  # for each level
+    stack_epochs: int = 8  # for each layer
+    fine_tune_epochs: int | None = 60
+    decoupled_decay: float | None = 0.0  # of every weight, as in AdamW
 
     def __post_init__(self) -> None:
+        for name in ("stack", "frequency_units", "shape_units"):
+            if (widths := getattr(self, name)) is not None:
+                object.__setattr__(self, name, tuple(map(int, widths)))
         if (
-            not self.stack
+            self.stack == ()
             or not self.shape_units
             or (self.parallel and len(self.frequency_units) != len(self.shape_units))
         ):
             raise InputError("a preset needs a stack, and the same number of encoders, at least one, in every branch")
+
+    def stack_for(self, outputs: int) -> tuple[int, ...]:
+        """The widths of the stack that tells so many elements or regions apart."""
+        width, layers = (
+            (96, 3) if outputs <= 10 else (128, 3) if outputs <= 30 else (128, 4) if outputs <= 100 else (256, 3)
+        )
+        return self.stack or layers * (width,)
 
 
 _PARA_AF = Preset("para-af", stack=(90, 85, 80, 75, 70))
 _SAF = replace(_PARA_AF, name="saf", stack=(90, 80, 70), parallel=False, shape_units=(100,))
 _PLUS = Preset(
     DEFAULT_PRESET,
-    stack=(192, 192, 192, 192),
-    frequency_units=(32,),
-    shape_units=(32,),
+    stack=None,
+    frequency_units=(16,),
+    shape_units=(16,),
     weight_decay=1e-6,
-    plus=True,
-    batch_size=512,
-    learning_rate=1.5e-3,
-    encoder_epochs=3,
+    shortcut=True,
+    residual=True,
+    gated=True,
+    tune_encoders=True,
+    samples=None,
+    batch_size=None,
+    learning_rate=5e-3,
+    encoder_epochs=1,
     stack_epochs=1,
-    fine_tune_epochs=16,
-    decoupled_decay=0.02,
+    fine_tune_epochs=None,
+    decoupled_decay=None,
 )
 PRESETS = {
     preset.name: preset

@@ -2,32 +2,29 @@
 
 from dataclasses import replace
 
-import keras
 import numpy as np
-import orjson
-from scipy.optimize import brentq, minimize
-from scipy.special import expit
+from scipy.optimize import brentq
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.modal.dataset import Dataset
 from paraaf_keras.modal.evidence import Evidence
-from paraaf_keras.networks.builder import preset_of
+from paraaf_keras.networks.model import ParaAF
 from paraaf_keras.runtime.card import Card
 from paraaf_keras.runtime.misfit import Tolerance
 from paraaf_keras.simulation.twin import MODEL_ERROR, Twin
-from paraaf_keras.training.stages import activations, changes
+from paraaf_keras.training.activations import changes, estimates
+from paraaf_keras.training.head import calibrate_head
 
 CASES = 6000
-COVERAGE = 0.9
 EXPLAINED_SHARE = 0.996  # of trained damages pass each check that the answer explains the measurement
 LEAST_SLACK = 1e-7
 
 
-def calibrate(model: keras.Model, twin: Twin, *, trained_on_gaps: bool = False, seed: int = 0) -> Card:
+def calibrate(model: ParaAF, twin: Twin, *, trained_on_gaps: bool = False, seed: int = 0) -> Card:
     """The last stage: set the head's calibration, and store in the model the card that `predict` needs."""
     rng = np.random.default_rng([seed, 1])
     exact, rebased = (replace(twin, model_error=error).sample(CASES, rng) for error in (0.0, MODEL_ERROR))
-    _calibrate_head(model, rebased if twin.model_error else exact)
+    calibrate_head(model, rebased if twin.model_error else exact)
 
     evidence = twin.evidence()
     misfits = [_misfits(model, data, evidence) for data in (exact, rebased)]
@@ -41,7 +38,7 @@ def calibrate(model: keras.Model, twin: Twin, *, trained_on_gaps: bool = False, 
     )
     card = Card(
         structure=twin.structure.name,
-        preset=preset_of(model).name,
+        preset=model.preset.name,
         element_names=twin.structure.element_names,
         geometry=twin.structure.geometry,
         reference=twin.reference,
@@ -52,33 +49,13 @@ def calibrate(model: keras.Model, twin: Twin, *, trained_on_gaps: bool = False, 
         tolerance=tolerance,
         baseline_tolerance=baseline_tolerance,
     )
-    model.get_layer("change").card = orjson.dumps(card.to_metadata()).decode()
+    model.metadata = card.to_metadata()
     return card
 
 
-def _calibrate_head(model: keras.Model, data: Dataset) -> None:
-    """Platt scaling of the logits, and the multiple of the spread that covers 90% of true losses."""
-    head = model.get_layer("stiffness_loss")
-    logit, size, spread = (
-        np.asarray(part, dtype=float) for part in head.details(*activations(model, [head.input], data))
-    )
-    damaged = data.stiffness_loss > 0
-
-    def cross_entropy(line: Floats) -> tuple[float, Floats]:
-        scaled = line[0] * logit + line[1]
-        misses = expit(scaled) - damaged
-        return (np.logaddexp(0, scaled) - damaged * scaled).sum(), np.array([np.vdot(misses, logit), misses.sum()])
-
-    slope, shift = minimize(cross_entropy, [1.0, 0.0], jac=True, bounds=[(0.5, 2), (-2, 2)], tol=1e-6).x
-    head.logit_slope.assign(slope)
-    head.logit_shift.assign(shift)
-    head.interval.assign(np.quantile((np.abs(size - data.stiffness_loss) / spread)[damaged], COVERAGE))
-
-
-def _misfits(model: keras.Model, data: Dataset, evidence: Evidence) -> tuple[Floats, Floats]:
+def _misfits(model: ParaAF, data: Dataset, evidence: Evidence) -> tuple[Floats, Floats]:
     """What the network's answers leave of each whitened change, and the energy that they explain."""
-    head = model.get_layer("stiffness_loss")
-    estimate = head.estimate(*activations(model, [head.input], data))
+    estimate = estimates(model, data)
     explained = evidence.explained(np.asarray(estimate["probability"]), np.asarray(estimate["loss_if_damaged"]))
     return changes(model, data) @ evidence.whitening - explained, np.vecdot(explained, explained)
 

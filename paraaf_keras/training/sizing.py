@@ -1,43 +1,47 @@
-"""How much network, data and training a structure gets by default."""
+"""How much data and training a network gets, where its preset leaves that open."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from paraaf_keras.modal.dataset import Dataset
 from paraaf_keras.networks.presets import Preset
-from paraaf_keras.simulation.twin import Twin
 
-PAPER_SAMPLES = 12_400
-SAMPLES_PER_ELEMENT = 6000
-FEWEST_SAMPLES, MOST_SAMPLES = 30_000, 400_000
-LEAST_STEPS = 380  # in an epoch
-FIXED_NOISE_DECAY = 20_000  # over the number of samples: noise that never changes is otherwise memorised
+SAMPLES_PER_OUTPUT = 5000
+FEWEST_SAMPLES, MOST_SAMPLES = 30_000, 300_000
 MOST_VALUES = 200_000_000  # in the samples, labels included, so that training fits in a few GB
+HELD_OUT, HELD_OUT_VALUES = 6000, 4_000_000
+LEAST_STEPS = 250  # in an epoch
+EPOCHS, DECAY = 6, 0.02
+FIXED_NOISE_DECAY = 20_000  # over the number of samples: noise that never changes is otherwise memorised
 
 
-def sample_count(twin: Twin, preset: Preset, effort: float) -> int:
-    """How many scenarios to simulate."""
-    if not preset.plus:
-        return max(round(PAPER_SAMPLES * effort), 1000)
-    elements = len(twin.structure.element_names)
-    wanted = effort * np.clip(SAMPLES_PER_ELEMENT * elements, FEWEST_SAMPLES, MOST_SAMPLES)
-    return int(
-        np.clip(wanted, 2000, MOST_VALUES // (elements + twin.reference.frequencies.size + twin.reference.shapes.size))
-    )
+class Schedule(NamedTuple):
+    batch_size: int
+    fine_tune_epochs: int
+    decoupled_decay: float
 
 
-def sized(preset: Preset, twin: Twin, samples: int, fresh_noise: bool) -> Preset:
-    """`para-af-plus` for this many elements and training samples. The paper's presets stay as they are."""
-    if not preset.plus:
-        return preset
-    elements = len(twin.structure.element_names)
-    width, layers = (
-        (96, 3) if elements <= 10 else (160, 3) if elements <= 30 else (192, 4) if elements <= 150 else (384, 3)
-    )
-    preset = replace(preset, stack=layers * (width,))
+def sample_count(preset: Preset, outputs: int, entries: int, effort: float) -> int:
+    """How many scenarios to simulate for so many elements or regions, and entries of a modal change."""
+    if preset.samples:
+        return max(round(preset.samples * effort), 1000)
+    wanted = effort * np.clip(SAMPLES_PER_OUTPUT * outputs, FEWEST_SAMPLES, MOST_SAMPLES)
+    return int(np.clip(wanted, 2000, MOST_VALUES // (outputs + entries)))
+
+
+def held_out_count(samples: int, elements: int) -> int:
+    """How many validation cases to simulate beside so many for training, and as many test cases."""
+    return min(HELD_OUT, samples // 4, HELD_OUT_VALUES // elements)
+
+
+def schedule(preset: Preset, training: Dataset, fresh_noise: bool) -> Schedule:
+    """The preset's own settings, and for those that it leaves open, ones that suit these samples."""
+    samples = len(training)
     if fresh_noise or samples > 100_000:
         # Fewer samples need smaller batches, to get enough steps.
-        return replace(preset, batch_size=int(np.clip(samples // LEAST_STEPS, 128, preset.batch_size)))
-    epochs = max(preset.fine_tune_epochs, min(300_000 // samples, 100))
-    decay = preset.decoupled_decay if twin.noise.name == "clean" else min(FIXED_NOISE_DECAY / samples, 3.0)
-    return replace(preset, batch_size=64, fine_tune_epochs=epochs, decoupled_decay=decay)
+        usual = Schedule(int(np.clip(samples // LEAST_STEPS, 128, 1024)), EPOCHS, DECAY)
+    else:
+        decay = DECAY if training.noise == "clean" else min(FIXED_NOISE_DECAY / samples, 3.0)
+        usual = Schedule(128, max(EPOCHS, min(150_000 // samples, 60)), decay)
+    return usual._replace(**{name: value for name in usual._fields if (value := getattr(preset, name)) is not None})

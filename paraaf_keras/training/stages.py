@@ -1,35 +1,52 @@
 """The paper's training, stage by stage, on a model from `build_model`.
 
 Each stage takes a training and a validation set, and returns the Keras history of every fit that it ran. A `corruption`
-adds new noise to each training batch. `callbacks` get the train and epoch events of each fit.
+adds new noise to each training batch. `callbacks` get the train and epoch events of each fit; the learning rate that
+they see and set is the peak of the fit's own rise and fall.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import keras
 import numpy as np
 
 from paraaf_keras.arrays import Floats
-from paraaf_keras.modal.change import modal_change
 from paraaf_keras.modal.dataset import Dataset
-from paraaf_keras.networks.builder import encoders, preset_of, stack, weight_decay
 from paraaf_keras.networks.corruption import Corruption
-from paraaf_keras.networks.fitting import fit
-from paraaf_keras.networks.regression import detail_error, detail_loss, squared_distance
-from paraaf_keras.progress import progress
-
-Callbacks = Sequence[keras.callbacks.Callback]
-Histories = dict[str, dict[str, list[float]]]  # fit -> "loss", "error", "val_loss", "val_error" -> a value an epoch
+from paraaf_keras.networks.model import ParaAF, weight_decay
+from paraaf_keras.training.activations import activations, changes
+from paraaf_keras.training.descent import Callbacks, Descent, Histories
+from paraaf_keras.training.scaling import fit_scaling
+from paraaf_keras.training.sizing import schedule
+from paraaf_keras.training.whitening import Coordinates, taking
 
 PRETRAINING_SAMPLES = 60_000  # a starting point needs no more
-BATCH = 16_384
+FLOOR = 1e-4  # of a layer's typical input: smaller directions are not amplified
+CODE_SPREAD = 0.2  # of a unit's first activations, over their mean: few samples then fall below ReLU's bend
+STACK_SPREAD = 0.5
+LEAST = 1.0
+
+
+def run_stages(
+    model: ParaAF,
+    training: Dataset,
+    validation: Dataset,
+    *,
+    corruption: Corruption | None = None,
+    callbacks: Callbacks = (),
+) -> Histories:
+    """Every stage of training in turn, from scaling to fine-tuning."""
+    fit_scaling(model, training, corruption)
+    histories: Histories = {}
+    for stage in (pretrain_encoders, pretrain_stack, fine_tune):
+        histories |= stage(model, training, validation, corruption=corruption, callbacks=callbacks)
+    return histories
 
 
 def pretrain_encoders(
-    model: keras.Model,
+    model: ParaAF,
     training: Dataset,
     validation: Dataset,
     *,
@@ -41,25 +58,30 @@ def pretrain_encoders(
 
     A level's branches share no weights, so one fit on the sum of their costs trains each as if alone.
     """
-    preset = preset_of(model)
+    preset, rng = model.preset, np.random.default_rng([model.seed, 0])
+    descent = Descent.of(model, training, corruption, epochs or preset.encoder_epochs, callbacks)
+    scaled = [
+        activations(model, model.scaling, *of) for of in ((training[:PRETRAINING_SAMPLES], corruption), (validation,))
+    ]
     histories: Histories = {}
-    for level, layers in enumerate(encoders(model), 1):
-        inputs = [layer.input for layer in layers]
-        decoded = [
-            keras.layers.Dense(x.shape[1], kernel_regularizer=weight_decay(preset))(layer.output)
-            for x, layer in zip(inputs, layers, strict=True)
-        ]
-        x = activations(model, inputs, training[:PRETRAINING_SAMPLES], corruption)
-        held_out = activations(model, inputs, validation)
-        autoencoder = keras.Model(inputs, keras.ops.concatenate(decoded, axis=1))
-        histories |= _Fit(f"encoders {level}", epochs or preset.encoder_epochs, callbacks).run(
-            model, autoencoder, (x, np.hstack(x)), (held_out, np.hstack(held_out))
-        )
+    for level, layers in enumerate(model.encoders):
+        x, held_out = ([np.asarray(branch) for branch in model.branches(values, level)] for values in scaled)
+        coordinates = [_coordinates(model, branch) for branch in x]
+        x, held_out = ([new(branch) for new, branch in zip(coordinates, of, strict=True)] for of in (x, held_out))
+        with taking(layers, coordinates):
+            inputs = [keras.Input(branch.shape[1:]) for branch in x]
+            decoded = [_with_decoder(layer, branch, model, rng) for layer, branch in zip(layers, inputs, strict=True)]
+            histories |= descent.run(
+                f"encoders {level + 1}",
+                keras.Model(inputs, keras.ops.concatenate(decoded, axis=1)),
+                (x, np.hstack(x)),
+                (held_out, np.hstack(held_out)),
+            )
     return histories
 
 
 def pretrain_stack(
-    model: keras.Model,
+    model: ParaAF,
     training: Dataset,
     validation: Dataset,
     *,
@@ -68,27 +90,28 @@ def pretrain_stack(
     callbacks: Callbacks = (),
 ) -> Histories:
     """Train each layer of the stack, with a linear output, against the labels: equations 10 and 11."""
-    preset, head = preset_of(model), model.get_layer("stiffness_loss")
+    objective = model.head.objective
+    descent = Descent.of(model, training, corruption, epochs or model.preset.stack_epochs, callbacks)
     histories: Histories = {}
-    training, layers = training[:PRETRAINING_SAMPLES], stack(model)
-    (x,), (held_out,) = (activations(model, [layers[0].input], *of) for of in ((training, corruption), (validation,)))
-    for level, layer in enumerate(layers, 1):
-        output = head.detail if preset.plus else head.linear
-        if not preset.plus and level < len(layers):
-            output = keras.layers.Dense(head.elements, kernel_regularizer=weight_decay(preset))
-        network = keras.Sequential([keras.Input(x.shape[1:]), layer, output])
-        histories |= _Fit(f"stack {level}", epochs or preset.stack_epochs, callbacks, preset.plus).run(
-            model,
-            network,
-            (x, _targets(model, training, preset.plus)),
-            (held_out, _targets(model, validation, preset.plus)),
-        )
-        x, held_out = np.asarray(layer(x)), np.asarray(layer(held_out))
+    with _coded(model, training[:PRETRAINING_SAMPLES], validation, corruption) as ((x, y), (held_out, labels)):
+        for level, layer in enumerate(model.stack, 1):
+            if not model.preset.residual:
+                _start(layer, x, np.random.default_rng([model.seed, level]))
+            output = objective.layer
+            if layer.output.shape[1] != output.kernel.shape[0] or (
+                level < len(model.stack) and not model.preset.residual
+            ):
+                output = keras.layers.Dense.from_config(output.get_config())
+                output.build((None, layer.output.shape[1]))
+                output.bias.assign(y.mean(axis=0))
+            network = keras.Sequential([keras.Input(x.shape[1:]), layer, output])
+            histories |= descent.run(f"stack {level}", network, (x, y), (held_out, labels), objective)
+            x, held_out = np.asarray(layer(x)), np.asarray(layer(held_out))
     return histories
 
 
 def fine_tune(
-    model: keras.Model,
+    model: ParaAF,
     training: Dataset,
     validation: Dataset,
     *,
@@ -98,116 +121,73 @@ def fine_tune(
 ) -> Histories:
     """Train the whole stack against the labels, without the sparsity penalty: equations 12 and 13.
 
-    The paper's presets leave the encoders as they are; `para-af-plus` trains them too.
+    The paper's presets leave the encoders as they are; one with `tune_encoders` trains them too.
     """
-    preset, head = preset_of(model), model.get_layer("stiffness_loss")
-    labels = [_targets(model, data, preset.plus) for data in (training, validation)]
-    job = _Fit("fine-tuning", epochs or preset.fine_tune_epochs, callbacks, preset.plus)
-    if not preset.plus:
-        merged = [stack(model)[0].input]
-        (x,), (held_out,) = activations(model, merged, training, corruption), activations(model, merged, validation)
-        network = keras.Sequential([keras.Input(x.shape[1:]), *stack(model), head.linear])
-        return job.run(model, network, (x, labels[0]), (held_out, labels[1])) | _train_details(
-            model, training, validation
-        )
+    objective = model.head.objective
+    epochs = epochs or schedule(model.preset, training, corruption is not None).fine_tune_epochs
+    descent = Descent.of(model, training, corruption, epochs, callbacks, turning=True)
+    if not model.preset.tune_encoders:
+        with _coded(model, training, validation, corruption) as (samples, held_out):
+            network = keras.Sequential([keras.Input(samples[0].shape[1:]), *model.stack, objective.layer])
+            return descent.run("fine-tuning", network, samples, held_out, objective)
 
+    samples, held_out = (
+        (changes(model, data), objective.labels(data.stiffness_loss)) for data in (training, validation)
+    )
     with _without_sparsity(model):
-        trunk = _from_change(model, head.input)
-        network = keras.Sequential(
-            [keras.Input(trunk.input_shape[1:]), *filter(None, [corruption]), trunk, head.detail]
-        )
-        return job.run(model, network, (changes(model, training), labels[0]), (changes(model, validation), labels[1]))
+        change = keras.Input(samples[0].shape[1:])
+        network = keras.Model(change, objective.layer(model.features(corruption(change) if corruption else change)))
+        return descent.run("fine-tuning", network, samples, held_out, objective)
 
 
-def _train_details(model: keras.Model, training: Dataset, validation: Dataset) -> Histories:
-    """Give one of the paper's networks probabilities and intervals. Its estimate stays as it is."""
-    head = model.get_layer("stiffness_loss")
-    x, held_out = (
-        (activations(model, [head.input], data)[0], _targets(model, data, True)) for data in (training, validation)
-    )
-    head.detail.trainable = True
-    try:
-        network = keras.Sequential([keras.Input(head.input.shape[1:]), head.detail])
-        return _Fit("probabilities", preset_of(model).stack_epochs, (), True).run(model, network, x, held_out)
-    finally:
-        head.detail.trainable = False
+def _coordinates(model: ParaAF, x: Floats, labels: Floats | None = None) -> Coordinates:
+    """Those in which to train a layer on inputs `x`. With a shortcut, the model has whitened them itself."""
+    if model.shortcut:
+        return Coordinates(np.zeros(x.shape[1], np.float32), np.eye(x.shape[1], dtype=np.float32))
+    whitened = Coordinates.whitened(x, FLOOR)
+    return whitened if labels is None else whitened.weighted(x, labels, LEAST)
 
 
-def changes(model: keras.Model, data: Dataset) -> Floats:
-    """The samples' change from the model's reference state. Unlike the modes, it is small enough for float32."""
-    reference = model.get_layer("change").reference
-    parts = [modal_change(part.frequencies, part.mode_shapes, reference).astype(np.float32) for part in data.batches()]
-    return np.concatenate(parts)
+def _rotation(inputs: int, units: int, rng: np.random.Generator) -> Floats:
+    """A random kernel whose rows or columns, whichever are fewer, are orthonormal."""
+    return np.linalg.qr(rng.standard_normal((max(inputs, units),) * 2))[0][:inputs, :units]
 
 
-def activations(
-    model: keras.Model, tensors: list[Any], data: Dataset, corruption: Corruption | None = None
-) -> list[Floats]:
-    """The values that inner `tensors` of the model take on the samples."""
-    network, parts = _from_change(model, tensors), []
-    for batch in data.batches(BATCH):
-        change = changes(model, batch)
-        parts.append(keras.tree.flatten(network(corruption(change, training=True) if corruption else change)))
-    return [np.concatenate(values) for values in zip(*parts, strict=True)]
+def _start(layer: keras.layers.Dense, x: Floats, rng: np.random.Generator) -> None:
+    """Start a layer of the stack so that it hands its inputs on, with most of its units active."""
+    kernel = _rotation(x.shape[1], layer.units, rng)
+    kernel *= STACK_SPREAD / (x @ kernel).std(axis=0).mean()
+    centre = STACK_SPREAD if layer.activation is keras.activations.relu else 0.0
+    layer.set_weights([kernel, centre - x.mean(axis=0) @ kernel])
 
 
-@dataclass(frozen=True)
-class _Fit:
-    """One fit, with warm-up and cosine decay. It ends on the weights of its best epoch on the validation set."""
-
-    label: str
-    epochs: int
-    callbacks: Callbacks
-    detailed: bool = False
-
-    def run(
-        self, model: keras.Model, network: keras.Model, training: tuple[Any, Any], validation: tuple[Any, Any]
-    ) -> Histories:
-        preset = preset_of(model)
-        steps = self.epochs * max(len(training[1]) // preset.batch_size, 1)
-        warm_up = steps // 30
-        rate = keras.optimizers.schedules.CosineDecay(
-            0.0, steps - warm_up, warmup_target=preset.learning_rate, warmup_steps=warm_up
-        )
-        loss, error = (detail_loss, detail_error) if self.detailed else (squared_distance, squared_distance)
-        network.compile(
-            keras.optimizers.Adam(rate, beta_2=0.99, weight_decay=preset.decoupled_decay or None),
-            loss,
-            metrics=[keras.metrics.MeanMetricWrapper(error, name="error")],
-        )
-        # Penalties enter the loss, so the best epoch is judged on the error itself.
-        best = keras.callbacks.EarlyStopping("val_error", mode="min", patience=self.epochs, restore_best_weights=True)
-        with progress(None, self.label, self.epochs) as bar:
-            tick = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: bar.update())
-            history = fit(
-                network,
-                *training,
-                epochs=self.epochs,
-                batch_size=preset.batch_size,
-                validation_data=validation,
-                callbacks=[best, tick, *self.callbacks],
-            )
-        return {self.label: history.history}
-
-
-def _targets(model: keras.Model, data: Dataset, detailed: bool) -> Floats:
-    """Losses as fractions of the largest; or the paper's labels, the stiffness parameters scaled to [-1, 1]."""
-    head = model.get_layer("stiffness_loss")
-    smallest, largest, loss = (
-        float(head.smallest_loss),
-        float(head.largest_loss),
-        np.asarray(data.stiffness_loss, np.float32),
-    )
-    return loss / largest if detailed else 2 * (largest - loss) / (largest - smallest) - 1
-
-
-def _from_change(model: keras.Model, outputs: Any) -> keras.Model:
-    return keras.Model(model.get_layer("change").output, outputs)
+def _with_decoder(encoder: keras.layers.Dense, whitened: Any, model: ParaAF, rng: np.random.Generator) -> Any:
+    """Start an autoencoder that loses nothing: small orthogonal weights, and units active at the mean that KL asks."""
+    width, rho = whitened.shape[1], model.preset.rho
+    turn = _rotation(width, encoder.units, rng)
+    gain = 1.0 if model.shortcut else CODE_SPREAD * rho  # a shortcut carries what the code loses
+    encoder.set_weights([gain * turn, np.full(encoder.units, rho)])
+    decoder = keras.layers.Dense(width, kernel_initializer="zeros", kernel_regularizer=weight_decay(model.preset))
+    decoded = decoder(encoder(whitened))
+    decoder.set_weights([turn.T / gain, -rho / gain * turn.sum(axis=1)])
+    return decoded
 
 
 @contextmanager
-def _without_sparsity(model: keras.Model) -> Iterator[None]:
-    penalties = {layer: layer.activity_regularizer for level in encoders(model) for layer in level}
+def _coded(
+    model: ParaAF, training: Dataset, validation: Dataset, corruption: Corruption | None
+) -> Iterator[list[tuple[Floats, Floats]]]:
+    """The stack's inputs and labels for both sets, in the coordinates that its first layer takes within the block."""
+    x, held_out = activations(model, model.code, training, corruption), activations(model, model.code, validation)
+    y, labels = (model.head.objective.labels(data.stiffness_loss) for data in (training, validation))
+    coordinates = _coordinates(model, x, y)
+    with taking(model.stack[:1], [coordinates]):
+        yield [(coordinates(x), y), (coordinates(held_out), labels)]
+
+
+@contextmanager
+def _without_sparsity(model: ParaAF) -> Iterator[None]:
+    penalties = {layer: layer.activity_regularizer for level in model.encoders for layer in level}
     for layer in penalties:
         layer.activity_regularizer = None
     try:

@@ -1,21 +1,20 @@
-"""From a structure to model.keras, model.onnx and report.html."""
+"""From a structure or a data set to model.keras, model.onnx and report.html."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import keras
 import numpy as np
 
 from paraaf_keras.errors import InputError
 from paraaf_keras.modal.dataset import Dataset
 from paraaf_keras.modal.noise import NOISE_NAMES
 from paraaf_keras.modal.types import BadCase, Modes
-from paraaf_keras.networks.builder import build_model
-from paraaf_keras.networks.corruption import Corruption
+from paraaf_keras.networks.backend import require_tensorflow, require_training
 from paraaf_keras.networks.presets import DEFAULT_PRESET, Preset, get_preset
-from paraaf_keras.outputs import atomic_path
+from paraaf_keras.outputs import KERAS_MODEL, MODEL, REPORT, atomic_path, check_output
+from paraaf_keras.reports.readiness import Readiness, judge_readiness
 from paraaf_keras.reports.training_report import training_report
 from paraaf_keras.runtime.assessment import Assessment, assess
 from paraaf_keras.runtime.card import Card
@@ -23,30 +22,31 @@ from paraaf_keras.simulation.twin import Twin
 from paraaf_keras.structures.model import Structure
 from paraaf_keras.structures.modes import compute_modes
 from paraaf_keras.structures.updating import Tuning
-from paraaf_keras.training.calibration import calibrate
-from paraaf_keras.training.export import export_onnx
-from paraaf_keras.training.scaling import fit_scaling
-from paraaf_keras.training.sizing import sample_count, sized
-from paraaf_keras.training.stages import Callbacks, Histories, fine_tune, pretrain_encoders, pretrain_stack
+from paraaf_keras.training.sizing import held_out_count, sample_count
 
-HELD_OUT = 6000  # validation cases, and as many test cases, where simulation can give any number
+if TYPE_CHECKING:
+    from paraaf_keras.networks.model import ParaAF
+    from paraaf_keras.training.descent import Callbacks, Histories
+
 FEWEST_SAMPLES = 20
-OUTPUTS = ("model.keras", "model.onnx", "report.html")
+OUTPUTS = {"model.keras": KERAS_MODEL, "model.onnx": MODEL, "report.html": REPORT}
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
     """A trained model, and how it did on test cases that no stage of training saw."""
 
-    model: keras.Model
+    model: "ParaAF"
     card: Card
     assessment: Assessment
-    histories: Histories
+    histories: "Histories"
     tuning: Tuning | None
+    readiness: Readiness
+    skipped_modes: dict[int, str]  # why, by the mode's number from 1
 
 
 def train(
-    structure: Structure,
+    structure: Structure | None,
     out: str | Path,
     *,
     preset: str | Preset = DEFAULT_PRESET,
@@ -56,68 +56,76 @@ def train(
     seed: int = 0,
     effort: float = 1.0,
     scheduler: str | None = None,
-    callbacks: Callbacks = (),
+    callbacks: "Callbacks" = (),
 ) -> Training:
     """Simulate, train, calibrate, and write model.keras, model.onnx and report.html into the folder `out`.
 
-    `noise` is `field` unless `data` names another. With `data`, training uses those samples and adds no noise. `effort`
-    scales the number of simulated scenarios, and the time with it. A preset given by name is sized to the structure.
+    `noise` is `field` unless `data` names another. With `data`, training uses those samples and adds no noise; then
+    `structure` may be None, and the mean of the healthy samples is the reference. `effort` scales the number of
+    simulated scenarios, and the time with it.
     """
-    if not 0 < effort <= 100:
-        raise InputError(f"effort must be above 0 and at most 100, got {effort}")
-    if data is not None and len(data) < FEWEST_SAMPLES:
-        raise InputError(f"the data set has {len(data)} samples: training needs at least {FEWEST_SAMPLES}")
-    settings = get_preset(preset)
-    twin = Twin.of(
-        structure, noise or (data.noise if data and data.noise in NOISE_NAMES else "field"), baseline, scheduler
-    )
-    if data is not None:
-        data = data.matched_to(twin.reference, len(structure.element_names))
-        data = twin.rebased(data, compute_modes(structure))
+    preset = get_preset(preset)
+    _check(structure, Path(out), data, effort, needs_structure={"noise": noise, "baseline": baseline})
+    twin, noise = None, noise or (data.noise if data and data.noise in NOISE_NAMES else "field")
+    if structure is not None:
+        twin = Twin.of(structure, noise, baseline, scheduler)
+        reference, elements = twin.reference, len(structure.element_names)
+        data = data and twin.rebased(data.matched_to(reference, elements), compute_modes(structure))
+    elif data is not None:
+        reference, elements = data.healthy_modes(), data.stiffness_loss.shape[1]
+        data = data.matched_to(reference, elements)
 
-    with ExitStack() as outputs:  # entered first, so that a folder that cannot be written fails before the work
-        keras_path, onnx_path, report_path = (outputs.enter_context(atomic_path(Path(out) / name)) for name in OUTPUTS)
-        training, validation, test, corruption = _samples(twin, settings, data, effort, seed)
-        if isinstance(preset, str):
-            settings = sized(settings, twin, len(training), fresh_noise=corruption is not None)
-        keras.utils.set_random_seed(seed)
-        model = build_model(twin.reference, len(structure.element_names), settings)
-        histories = run_stages(model, training, validation, corruption=corruption, callbacks=callbacks)
-        card = calibrate(model, twin, trained_on_gaps=bool(corruption and corruption.patterns is not None), seed=seed)
+    require_tensorflow()  # only now: it takes seconds, which bad input should not wait for
+    from paraaf_keras.networks.builder import build_model
+    from paraaf_keras.networks.corruption import Corruption
+    from paraaf_keras.training.calibration import calibrate
+    from paraaf_keras.training.export import export_onnx
+    from paraaf_keras.training.stages import run_stages
+
+    model = build_model(reference, elements, preset, regions=twin.regions if twin else None, seed=seed)
+    corruption = None
+    if twin and not data:
+        count = sample_count(preset, model.head.units, sum(model.input_widths.values()), effort)
+        training, validation, test = _simulated(twin, count, not preset.samples, np.random.default_rng([seed, 2]))
+        corruption = None if preset.samples else Corruption.of(twin.healthy, baseline, seed)
+    elif data:
+        training, validation, test = data.split(seed)
+    histories = run_stages(model, training, validation, corruption=corruption, callbacks=callbacks)
+    card = calibrate(model, twin, trained_on_gaps=bool(corruption and corruption.has_gaps), seed=seed)
+
+    tuning, skipped = (twin.tuning, dict(twin.skipped_modes)) if twin else (None, {})
+    keras_file, onnx_file, report = (atomic_path(Path(out) / name, kind) for name, kind in OUTPUTS.items())
+    with keras_file as keras_path, onnx_file as onnx_path, report as report_path:
         model.save(keras_path)
         export_onnx(model, onnx_path)
-        assessment = assess(onnx_path, test)
-        report_path.write_text(
-            training_report(card, assessment, histories, twin.tuning, len(training)), encoding="utf-8"
-        )
-    return Training(model, card, assessment, histories, twin.tuning)
+        assessment = assess(onnx_path, test, baseline)
+        readiness = judge_readiness(card, assessment, tuning, skipped)
+        page = training_report(card, assessment, histories, tuning, len(training), readiness)
+        report_path.write_text(page, encoding="utf-8")
+    return Training(model, card, assessment, histories, tuning, readiness, skipped)
 
 
-def run_stages(
-    model: keras.Model,
-    training: Dataset,
-    validation: Dataset,
-    *,
-    corruption: Corruption | None = None,
-    callbacks: Callbacks = (),
-) -> Histories:
-    """Every stage of training in turn, from scaling to fine-tuning."""
-    fit_scaling(model, training, corruption)
-    histories: Histories = {}
-    for stage in (pretrain_encoders, pretrain_stack, fine_tune):
-        histories |= stage(model, training, validation, corruption=corruption, callbacks=callbacks)
-    return histories
+def _check(
+    structure: Structure | None, out: Path, data: Dataset | None, effort: float, needs_structure: dict[str, object]
+) -> None:
+    require_training()
+    for name, kind in OUTPUTS.items():
+        check_output(out / name, kind)
+    if not 0 < effort <= 100:
+        raise InputError(f"effort must be above 0 and at most 100, got {effort}")
+    if structure is None and data is None:
+        raise InputError("give a structure to simulate, or a data set to train on")
+    if structure is None and (given := [name for name, value in needs_structure.items() if value is not None]):
+        raise InputError(f"`{given[0]}` needs a structure: without one, the data set's healthy samples take its place")
+    if data is not None and len(data) < FEWEST_SAMPLES:
+        raise InputError(f"the data set has {len(data)} samples: training needs at least {FEWEST_SAMPLES}")
+    if data is not None and data.stiffness_loss.max() <= 0:
+        raise InputError("the data set has no damaged sample: stiffness_loss is 0 for intact, and 0.3 for 30% lost")
 
 
-def _samples(
-    twin: Twin, preset: Preset, data: Dataset | None, effort: float, seed: int
-) -> tuple[Dataset, Dataset, Dataset, Corruption | None]:
-    """Training, validation and test sets, and the noise to add to each training batch, if any."""
-    rng = np.random.default_rng([seed, 2])
-    if data is not None or not preset.plus:
-        return *(data or twin.sample(sample_count(twin, preset, effort), rng)).split(seed), None
-    training = twin.sample(sample_count(twin, preset, effort), rng, measured=False)
-    realistic = twin.noise.name != "clean"
-    corruption = Corruption(twin.reference, twin.noise, twin.uniform_limit * realistic, gaps=realistic, seed=seed)
-    held_out = min(HELD_OUT, len(training) // 4)
-    return training, twin.sample(held_out, rng), twin.sample(held_out, rng), corruption
+def _simulated(twin: Twin, count: int, fresh_noise: bool, rng: np.random.Generator) -> tuple[Dataset, Dataset, Dataset]:
+    """Training, validation and test sets. Training samples that will get fresh noise hold none yet."""
+    if not fresh_noise:
+        return twin.sample(count, rng).split(int(rng.integers(2**31)))
+    held_out = held_out_count(count, len(twin.structure.element_names))
+    return twin.sample(count, rng, measured=False), twin.sample(held_out, rng), twin.sample(held_out, rng)

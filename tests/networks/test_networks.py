@@ -6,7 +6,6 @@ import pytest
 
 from paraaf_keras import PRESETS, KLSparsity, build_model, compute_modes, fit, fit_scaling, simulate
 from paraaf_keras.modal.change import graph_inputs, modal_change
-from paraaf_keras.networks.builder import encoders, stack
 
 
 @pytest.fixture(scope="module")
@@ -40,10 +39,10 @@ def test_the_penalty_keeps_rising_where_the_divergence_is_undefined():
 )
 def test_the_presets_are_the_papers(frame, preset, branches, widths, activation, sparse):
     model = build_model(compute_modes(frame), 70, preset)
-    (level,) = encoders(model)
+    (level,) = model.encoders
     assert list(model.input) == ["frequencies", *(f"mode_{mode}" for mode in range(1, 8))]
-    assert ([layer.units for layer in level], [layer.units for layer in stack(model)]) == (branches, widths)
-    assert {layer.activation.__name__ for layer in level + stack(model)} == {activation}
+    assert ([layer.units for layer in level], [layer.units for layer in model.stack]) == (branches, widths)
+    assert {layer.activation.__name__ for layer in level + model.stack} == {activation}
     assert {isinstance(layer.activity_regularizer, KLSparsity) for layer in level} == {sparse}
 
 
@@ -51,7 +50,7 @@ def test_the_presets_are_the_papers(frame, preset, branches, widths, activation,
 def test_a_branch_sees_only_its_own_input(frame, data, preset):
     model = build_model(compute_modes(frame), 70, preset)
     fit_scaling(model, data)
-    codes = keras.Model(model.input, [layer.output for layer in encoders(model)[0]])
+    codes = keras.Model(model.input, [layer.output for layer in model.encoders[0]])
     before, after = codes(data.inputs), codes(data.inputs | {"mode_3": data.inputs["mode_3"][::-1]})
     assert [not np.array_equal(old, new) for old, new in zip(before, after, strict=True)] == [i == 3 for i in range(8)]
 
@@ -60,7 +59,7 @@ def test_the_layer_and_the_function_give_the_same_change(frame, data):
     reference, frequencies = compute_modes(frame), data.frequencies.copy()
     shapes = data.mode_shapes * np.random.default_rng(0).normal(size=(300, 7, 1))
     frequencies[0, 2] = shapes[0, 2] = shapes[1, :, 5] = np.nan
-    layer = build_model(reference, 70).get_layer("change")
+    layer = build_model(reference, 70).change
     change = layer(list(graph_inputs(frequencies, shapes).values()))
     np.testing.assert_allclose(change, modal_change(frequencies, shapes, reference), atol=1e-12)
 
@@ -78,7 +77,7 @@ def test_fit_summary_save_and_load_work(frame, data, preset, tmp_path):
     loaded = keras.saving.load_model(tmp_path / "model.keras")
     assert losses[-1] < losses[0]
     np.testing.assert_array_equal(loaded(data.inputs), model(data.inputs))
-    assert encoders(loaded)[-1][0].activity_regularizer.get_config() == {"rho": preset.rho, "beta": preset.beta}
+    assert loaded.encoders[-1][0].activity_regularizer.get_config() == {"rho": preset.rho, "beta": preset.beta}
 
 
 def test_the_fast_fit_matches_keras_and_obeys_callbacks():

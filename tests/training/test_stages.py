@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 
 import paraaf_keras as paraaf
-from paraaf_keras.networks.builder import encoders, stack
 from paraaf_keras.runtime.evaluation import score
-from paraaf_keras.training.stages import activations
+from paraaf_keras.training.activations import activations
 
 DEEP = replace(
     paraaf.PRESETS["para-af-0"],
@@ -36,15 +35,15 @@ def test_each_stage_trains_its_own_layers_and_no_others(shear4, sets, tmp_path):
     with pytest.raises(paraaf.InputError, match="calibrate"):
         paraaf.export_onnx(model, tmp_path / "model.onnx")
     paraaf.fit_scaling(model, training)
-    (scaled,) = activations(model, [model.get_layer("scaling").output], training)
+    scaled = activations(model, model.scaling, training)
     assert (scaled.min(axis=0), scaled.max(axis=0)) == (pytest.approx(0, abs=1e-6), pytest.approx(1))
 
-    groups, epochs = [*encoders(model), stack(model)], []
+    groups, epochs = [*model.encoders, model.stack], []
     counter = keras.callbacks.LambdaCallback(on_epoch_end=lambda epoch, _: epochs.append(epoch))
     for stage, trained, fits in (
         (paraaf.pretrain_encoders, [True, True, False], ["encoders 1", "encoders 2"]),
         (paraaf.pretrain_stack, [False, False, True], ["stack 1", "stack 2"]),
-        (paraaf.fine_tune, [False, False, True], ["fine-tuning", "probabilities"]),
+        (paraaf.fine_tune, [False, False, True], ["fine-tuning"]),
     ):
         before = [weights(group) for group in groups]
         histories = stage(model, training, validation, epochs=40, callbacks=[counter])
@@ -54,7 +53,7 @@ def test_each_stage_trains_its_own_layers_and_no_others(shear4, sets, tmp_path):
     tuning = histories["fine-tuning"]
     assert tuning["loss"][-1] == pytest.approx(tuning["error"][-1], abs=1e-3)  # no sparsity term
 
-    (codes,) = activations(model, [encoders(model)[0][1].output], training)
+    codes = activations(model, lambda change: model.branches(model.scaling(change), 1)[1], training)
     assert np.median(codes.mean(axis=0)) == pytest.approx(DEEP.rho, abs=0.03)
     assert score(test.stiffness_loss, np.asarray(model(test.inputs))).r > 0.9
 

@@ -1,4 +1,4 @@
-"""The paper's sparsity penalty."""
+"""The paper's two penalties. Both are float32 for a layer of any precision, since Keras adds them up as they come."""
 
 from typing import Any
 
@@ -20,6 +20,7 @@ class KLSparsity(keras.regularizers.Regularizer):
         self.rho, self.beta = rho, beta
 
     def __call__(self, activations: Any) -> Any:
+        activations = ops.cast(activations, "float32")
         rho, mean = self.rho, ops.mean(activations, axis=0)
         near = ops.stop_gradient(ops.clip(mean, *EXACT_RANGE))
         divergence = rho * ops.log(rho / near) + (1 - rho) * ops.log((1 - rho) / (1 - near))
@@ -30,3 +31,11 @@ class KLSparsity(keras.regularizers.Regularizer):
 
     def get_config(self) -> dict[str, float]:
         return {"rho": self.rho, "beta": self.beta}
+
+
+@keras.saving.register_keras_serializable("paraaf_keras")
+class WeightDecay(keras.regularizers.L2):
+    """Equation 9, with `l2` half the paper's lambda."""
+
+    def __call__(self, kernel: Any) -> Any:
+        return super().__call__(ops.cast(kernel, "float32"))
