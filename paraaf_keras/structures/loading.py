@@ -13,7 +13,8 @@ from paraaf_keras.errors import InputError
 from paraaf_keras.formats.text import read_text
 from paraaf_keras.structures.builders.frame_file import FrameFile
 from paraaf_keras.structures.builders.frames import build_frame
-from paraaf_keras.structures.builders.matrices import MatricesFile, build_matrices
+from paraaf_keras.structures.builders.matrices import build_matrices
+from paraaf_keras.structures.builders.matrices_file import MatricesFile
 from paraaf_keras.structures.builders.matrix_files import MatrixFiles
 from paraaf_keras.structures.builders.saved import SavedFile, build_saved
 from paraaf_keras.structures.builders.schema import FORMAT_VERSION, StructureFile, describe

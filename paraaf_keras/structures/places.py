@@ -39,20 +39,10 @@ def place_of(geometry: Geometry | None, element_names: Sequence[str], elements: 
     if geometry is None or not chosen:
         return listed([element_names[element] for element in chosen])
     members = [PART.sub("", element_names[element]) for element in chosen]
-    stretches = runs(geometry, chosen, [name if not UNNAMED.fullmatch(name) else "" for name in members])
-    size, name_of = size_of(geometry), dict(zip(chosen, members, strict=True))
-    if len(stretches) <= (MAX_LISTED if is_beam(size) else 2 if len(size) == 2 else 1):
-        words = []
-        for run in stretches:
-            lines = lines_of(geometry, run)
-            name = stretch_name(name_of[run[0]], name_of[run[-1]], lines, spans(geometry) if is_beam(size) else ())
-            is_unique = not UNNAMED.fullmatch(name_of[run[0]]) and element_names.count(element_names[run[0]]) == 1
-            along = (
-                np.ptp(lines, axis=(0, 1)) > LEVEL * np.ptp(lines, axis=(0, 1)).max()
-            )  # all that its name leaves open
-            shown = size * along if is_unique and along.any() and not is_beam(size) else size
-            words.append(f"{name}, {coordinates(lines, shown)}")
-        return "; ".join(words)
+    stretches = runs(geometry, chosen, ["" if UNNAMED.fullmatch(name) else name for name in members])
+    size = size_of(geometry)
+    if len(stretches) <= (MAX_LISTED if is_beam(size) else 2 if len(size) == 2 else 1):  # as many as stay short
+        return "; ".join(stretch_words(geometry, element_names, run, size) for run in stretches)
     names = list(dict.fromkeys(members))
     plain = len(names) <= MAX_LISTED and not any(UNNAMED.fullmatch(name) for name in names)
     what = listed(names) if plain and len(names) > 1 else f"{len(chosen)} elements" + f" of {names[0]}" * plain
@@ -69,9 +59,8 @@ def place_at(geometry: Geometry | None, point: Point | None) -> str:
 def support_names(geometry: Geometry, points: Sequence[Point]) -> list[str]:
     """Such as "support at 12.5 m", and different for each point. Their height is given where they differ in it."""
     size = size_of(geometry)
-    if size[:-1].any() and len({point[-1] for point in points}) == 1:
-        size[-1] = 0
-    names = [f"support at {coordinates(np.array(point), size)}" for point in points]
+    is_level = size[:-1].max() > LEVEL * size[-1] and len({point[-1] for point in points}) == 1
+    names = [f"support at {coordinates(np.array(point), size, [len(size) - 1] * int(is_level))}" for point in points]
     uses = Counter(names)
     return [name if uses[name] == 1 else f"{name} (number {number})" for number, name in enumerate(names, 1)]
 
@@ -102,22 +91,33 @@ def runs(geometry: Geometry, elements: list[int], names: list[str]) -> list[list
     return [run.tolist() for run in np.split(np.array(elements), np.flatnonzero(~(joined & straight & same)) + 1)]
 
 
-def stretch_name(first: str, last: str, lines: Floats, all_spans: Sequence[tuple[float, float]]) -> str:
-    """From the names of a stretch's first and last member, with its span where a beam has several."""
+def stretch_words(geometry: Geometry, element_names: Sequence[str], run: list[int], size: Floats) -> str:
+    lines = lines_of(geometry, run)
+    first, last = (PART.sub("", element_names[run[end]]) for end in (0, -1))
     name = first if first == last else f"{first.split()[0]}s {first.split()[-1]} to {last.split()[-1]}"
-    low, high = lines[..., 0].min(), lines[..., 0].max()
+    if is_beam(size):
+        if (span := span_words(geometry, lines)) and "span" not in name.lower():
+            name = span if UNNAMED.fullmatch(first) else f"{name}, {span}"
+        return f"{name}, {coordinates(lines, size)}"
+    # A name of its own says where in plan a member stands, though not where along it.
+    reach = np.ptp(lines, axis=(0, 1))
+    is_unique = not UNNAMED.fullmatch(first) and element_names.count(element_names[run[0]]) == 1
+    known = np.flatnonzero(reach[:-1] < LEVEL * reach.max()).tolist() if is_unique else []
+    return f"{name}, {coordinates(lines, size, known)}"
+
+
+def span_words(geometry: Geometry, lines: Floats) -> str:
+    """The spans that `lines` lie in, if the beam has several."""
+    low, high, every = lines[..., 0].min(), lines[..., 0].max(), spans(geometry)
     margin = LEVEL * (high - low)
-    within = [
-        number for number, (start, end) in enumerate(all_spans, 1) if start + margin < high and low < end - margin
-    ]
-    if len(all_spans) < 2 or not within or "span" in name.lower():
-        return name
-    span = f"span {within[0]}" if len(within) == 1 else f"spans {within[0]} to {within[-1]}"
-    return span if UNNAMED.fullmatch(first) else f"{name}, {span}"
+    within = [number for number, (start, end) in enumerate(every, 1) if start + margin < high and low < end - margin]
+    if len(every) < 2 or not within:
+        return ""
+    return f"span {within[0]}" if len(within) == 1 else f"spans {within[0]} to {within[-1]}"
 
 
-def coordinates(points: Floats, size: Floats) -> str:
-    """The range of `points` (..., axes) along each axis in which a structure of this `size` extends. The last is up."""
+def coordinates(points: Floats, size: Floats, known: Sequence[int] = ()) -> str:
+    """The range of `points` (..., axes) along each axis in which the structure has a `size`, unless `known`."""
     decimals = 3 if size.max() < 5 else 2
     ranges = []
     for values in points.reshape(-1, len(size)).T:
@@ -126,8 +126,8 @@ def coordinates(points: Floats, size: Floats) -> str:
         )
         ranges.append(" to ".join(dict.fromkeys(ends)) + " m")
     words = [f"{axis} = {text}" for axis, text in zip("xy", ranges[:-1], strict=False)] + [f"{ranges[-1]} up"]
-    shown = np.flatnonzero(size >= LEVEL * size.max()).tolist()
-    return ranges[0] if shown == [0] else ", ".join(words[axis] for axis in shown)
+    shown = [axis for axis in np.flatnonzero(size >= LEVEL * size.max()) if axis not in known]
+    return ranges[0] if is_beam(size) else ", ".join(words[axis] for axis in shown or [-1])
 
 
 def listed(names: list[str]) -> str:

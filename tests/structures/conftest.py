@@ -21,8 +21,16 @@ def load(tmp_path):
 def beam(load):
     """A steel strip 2 m long, 100 by 20 mm."""
 
-    def beam(supports='{ at = 0, type = "fixed" }', elements=20, modes=3, density=7850, top="", tables=""):
-        sensors = ", ".join(f'{{ name = "S{x}", at = {x}, direction = "y" }}' for x in (0.4, 0.8, 1.2, 1.8))
+    def beam(
+        supports='{ at = 0, type = "fixed" }',
+        elements=20,
+        modes=3,
+        density=7850,
+        top="",
+        tables="",
+        at=(0.4, 0.8, 1.2, 1.8),
+    ):
+        sensors = ", ".join(f'{{ name = "S{x}", at = {x}, direction = "y" }}' for x in at)
         return load(
             f"modes = {modes}\n{top}\nsupports = [{supports}]\nsensors = [{sensors}]\n"
             f'members = [{{ from = 0, to = 2, section = "steel", elements = {elements} }}]\n'

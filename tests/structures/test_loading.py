@@ -12,7 +12,7 @@ from paraaf_keras.structures.loading import load_structure
 from paraaf_keras.structures.solvers import solve_exact
 from paraaf_keras.structures.starters import TEMPLATES
 
-TEXTS = {path.stem: path.read_text() for path in TEMPLATES.glob("*.toml")}
+TEXTS = {path.stem: path.read_text("utf-8") for path in TEMPLATES.glob("*.toml")}
 
 
 def test_format_version_1_still_opens():
@@ -38,6 +38,12 @@ def test_spelling_does_not_matter(load):
         loose = loose.replace(clean, typed)
     for found, expected in zip(solve_exact(load("\ufeff" + loose)), solve_exact(load(TEXTS["frame"])), strict=True):
         assert_allclose(found, expected)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+def test_files_from_windows_read_as_written(tmp_path, encoding):
+    (tmp_path / "s.toml").write_text(TEXTS["beam"].replace("span 1", "Brücke Süd"), encoding, newline="\r\n")
+    assert load_structure(tmp_path / "s.toml").element_names[0] == "Brücke Süd (1/8)"
 
 
 def test_a_sensor_may_point_backwards(load):
@@ -97,7 +103,7 @@ def test_a_beam_on_one_pin_is_a_mechanism(beam, elements):
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=300)
 @given(
-    template=st.sampled_from(["frame", "beam", "truss", "shear", "matrices"]),
+    template=st.sampled_from(["frame", "beam", "truss", "space", "shear", "matrices"]),
     place=st.integers(0, 1000),
     value=st.sampled_from(["0", "-1", "2", "1e300", "1e-300", "1e30", "inf", '""', '"x"', "[]", "[1]", "{}", "true"]),
 )
@@ -114,7 +120,7 @@ def test_any_value_gives_modes_or_a_message(load, template, place, value):
         assert (frequencies > 0).all() and np.isfinite(frequencies).all() and np.isfinite(shapes).all()
 
 
-@pytest.mark.parametrize("template", ["frame", "truss", "shear", "matrices"])
+@pytest.mark.parametrize("template", ["frame", "truss", "space", "shear", "matrices"])
 def test_suggested_sensors_can_be_pasted_back(load, template):
     candidates = load(TEXTS[template]).with_candidate_sensors()
     chosen = [0, len(candidates.sensors) - 1]

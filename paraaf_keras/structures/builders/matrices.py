@@ -1,151 +1,123 @@
 """Structures given as matrices from another finite-element program."""
 
-from typing import Annotated, Any, ClassVar, Self, cast
+from dataclasses import replace
 
 import numpy as np
-from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 from scipy import sparse
 
+from paraaf_keras.arrays import Integers
 from paraaf_keras.errors import InputError
-from paraaf_keras.structures.builders.matrix_files import MatrixFiles, typed_matrix
-from paraaf_keras.structures.builders.schema import (
-    MAX_ELEMENTS,
-    MAX_SENSORS,
-    Name,
-    Names,
-    StructureFile,
-    Table,
-    members_of,
-    zones_of,
-)
-from paraaf_keras.structures.model import Placement, Structure
+from paraaf_keras.structures.builders.drawing import draw_parts
+from paraaf_keras.structures.builders.factors import ROUNDING, Factors, factored, joined
+from paraaf_keras.structures.builders.matrices_file import MatricesFile
+from paraaf_keras.structures.builders.matrix_files import Entries, mirrored
+from paraaf_keras.structures.builders.matrix_rows import Rows, find_nodes, find_rows
+from paraaf_keras.structures.builders.matrix_sensors import SensorPlaces
+from paraaf_keras.structures.builders.nodes import Nodes
+from paraaf_keras.structures.builders.schema import members_of, zones_of
+from paraaf_keras.structures.model import Structure
 
-ROUNDING = 1e-5  # relative differences that a matrix printed to six digits can have
-
-Number = Annotated[int, Field(ge=1)]
+PRINTED = 1e-5  # relative differences that a matrix printed to six digits can have
+MAX_FACTORED = 60  # rows of a part, as of a brick of 20 nodes; the factors of larger ones would be too dense
 
 
-def as_matrix(source: Any, info: ValidationInfo) -> sparse.csr_array:
-    """A file's name, or the rows of a small matrix."""
-    return cast(MatrixFiles, info.context).read(source) if isinstance(source, str) else typed_matrix(source)
-
-
-Matrix = Annotated[sparse.csr_array, PlainValidator(as_matrix)]
-
-
-class Group(Table):
-    synonyms: ClassVar = {"matrix": "stiffness", "file": "stiffness"}
-    name: Name | None = None
-    stiffness: Matrix
-    zone: Names = ()
-
-
-class MatrixSensor(Table):
-    name: Name
-    dof: Number | None = None
-    row: Number | None = None
-
-    @model_validator(mode="after")
-    def one_place(self) -> Self:
-        if (self.dof is None) == (self.row is None):
-            raise ValueError("give either `dof`, or `row` for a row of `sensor_rows`")
-        return self
-
-
-class MatricesFile(StructureFile):
-    mass: Matrix
-    fixed_stiffness: Matrix | None = None
-    total_stiffness: Matrix | None = None
-    groups: Annotated[list[Group], Field(min_length=1, max_length=MAX_ELEMENTS)]
-    sensor_rows: Matrix | None = None
-    sensors: Annotated[tuple[MatrixSensor, ...], Field(max_length=MAX_SENSORS)] = ()
-    candidate_dofs: tuple[Number, ...] = ()
-
-
+@np.errstate(all="ignore")  # values that overflow are refused once the structure is built
 def build_matrices(file: MatricesFile) -> Structure:
-    dofs = file.mass.shape[0]
-    mass = symmetric(file.mass, dofs, "mass")
-    groups = [symmetric(group.stiffness, dofs, f"groups[{number}]") for number, group in enumerate(file.groups, 1)]
+    rows = find_rows(file)
+    size = len(rows.free)
+    whole = {place: symmetric(rows, entries, place) for place, entries in file.matrices.items()}
+    groups = [whole[f"groups[{number}]"] for number in range(1, len(file.groups) + 1)]
     for number, group in enumerate(groups, 1):
-        if not group.nnz:
+        if not len(group.values):
             raise InputError(f"groups[{number}] is all zeros, so its damage could not be seen: leave it out")
+    rest = remainder(whole["total_stiffness"], groups, rows) if file.total_stiffness else whole.get("fixed_stiffness")
+    parts = [*groups, rest] if rest and len(rest.values) else groups
+    strains, stresses, owners = joined([part_factors(part) for part in parts], size)
 
-    # A part's rows are those of its matrix that are not empty, and its "strains" the displacements there.
-    parts = [*groups, fixed_stiffness(file, groups)]
-    touched = [np.flatnonzero(np.diff(part.indptr)) for part in parts]
-    placements = sensors(file, dofs)
-    candidates = [at_dof(f"dof{dof}", dof, dofs, "candidate_dofs") for dof in dict.fromkeys(file.candidate_dofs)]
+    nodes, index = find_nodes(file.nodes, rows) or (None, {})
+    places = SensorPlaces(file, rows, nodes, index)
+    placements = places.sensors()
     names = tuple(group.name or f"group {number}" for number, group in enumerate(file.groups, 1))
-    return Structure(
+    structure = Structure(
         name="matrices",
         modes=file.modes,
         element_names=names,
-        mass=mass,
-        strains=sparse.eye_array(dofs, format="csr")[np.concatenate(touched)],
-        stresses=sparse.vstack([part[rows] for part, rows in zip(parts, touched, strict=True)], format="csr"),
-        owners=np.repeat([*range(len(groups)), -1], [len(rows) for rows in touched]),
-        dof_names=tuple(f"degree of freedom {dof + 1}" for dof in range(dofs)),
+        mass=whole["mass"].matrix((size, size)),
+        strains=strains,
+        stresses=stresses,
+        owners=np.where(owners < len(groups), owners, -1),
+        dof_names=rows.names,
         placements=placements,
-        candidates=tuple(candidates) or placements,
+        candidates=places.candidates() or placements,
         rigid_modes=file.rigid_modes,
         members=members_of(names, [1] * len(names)),
         zones=zones_of([group.zone for group in file.groups], [[index] for index in range(len(names))]),
     )
+    return with_drawing(structure, file, rows, nodes, index) if nodes and file.nodes is not None else structure
 
 
-def symmetric(matrix: sparse.csr_array, dofs: int, place: str) -> sparse.csr_array:
-    """A mass or stiffness matrix, checked and rid of the asymmetry that rounding leaves."""
-    if matrix.shape != (dofs, dofs):
-        raise InputError(f"{place} is {matrix.shape[0]} x {matrix.shape[1]}, but the model's size is {dofs} x {dofs}")
+def compact(entries: Entries) -> tuple[Integers, sparse.csr_array]:
+    """The rows that are not empty, and the matrix of those alone, so that a part costs no more than its size."""
+    used, places = np.unique([entries.rows, entries.columns], return_inverse=True)
+    return used, sparse.csr_array((entries.values, tuple(places.reshape(2, -1))), shape=(len(used), len(used)))
+
+
+def symmetric(rows: Rows, entries: Entries, place: str) -> Entries:
+    """A mass or stiffness on the free degrees of freedom: checked, whole, and rid of the asymmetry of rounding."""
+    free = rows.renumbered(entries)
+    if not len(free.values):
+        return free
+    used, matrix = compact(free)
+    if (free.rows >= free.columns).all() or (free.rows <= free.columns).all():
+        matrix = mirrored(matrix)
     diagonal = matrix.diagonal()
-    negligible = ROUNDING**2 * np.abs(diagonal).max()
+    negligible = PRINTED**2 * np.abs(free.values[free.rows != free.columns]).max(initial=0)  # penalties have no say
     difference = sparse.coo_array(matrix - matrix.T)
     size_there = np.sqrt(np.abs(diagonal[difference.row] * diagonal[difference.col]))
-    if (np.abs(difference.data) > ROUNDING * size_there + negligible).any():
-        raise InputError(f"{place} is not symmetric: export the whole matrix, or mark one triangle as `symmetric`")
-    if diagonal.min() < -negligible:
-        raise InputError(f"{place} is negative on its diagonal, in row {diagonal.argmin() + 1}: check its sign")
-    return sparse.csr_array(matrix + matrix.T) / 2
+    if (np.abs(difference.data) > PRINTED * size_there + negligible).any():
+        raise InputError(f"{place} is not symmetric: export the whole matrix, or one triangle of it")
+    if diagonal.min() < -max(negligible, PRINTED**2 * np.median(np.abs(diagonal))):
+        row = rows.free[used[diagonal.argmin()]] + 1
+        raise InputError(f"{place} is negative on its diagonal, in row {row}: check its sign")
+    mean = sparse.coo_array(matrix / 2 + matrix.T / 2)
+    return Entries(used[mean.row], used[mean.col], mean.data)
 
 
-def fixed_stiffness(file: MatricesFile, groups: list[sparse.csr_array]) -> sparse.csr_array:
-    dofs = groups[0].shape[0]
-    if file.fixed_stiffness is not None:
-        if file.total_stiffness is not None:
-            raise InputError("give either fixed_stiffness or total_stiffness, not both")
-        return symmetric(file.fixed_stiffness, dofs, "fixed_stiffness")
-    if file.total_stiffness is None:
-        return sparse.csr_array((dofs, dofs))
-    total = symmetric(file.total_stiffness, dofs, "total_stiffness")
-    rest = total - sum(groups)
-    if (short := rest.diagonal() < -ROUNDING * total.diagonal()).any():
-        raise InputError(
-            f"the groups are stiffer than total_stiffness in row {short.argmax() + 1}: check that no two overlap"
-        )
-    return rest
+def remainder(total: Entries, groups: list[Entries], rows: Rows) -> Entries:
+    """What the groups leave of the total stiffness."""
+    shape = len(rows.free), len(rows.free)
+    summed = Entries(
+        *(np.concatenate([getattr(one, part) for one in groups]) for part in ("rows", "columns", "values"))
+    )
+    diagonal, rest = total.matrix(shape).diagonal(), total.matrix(shape) - summed.matrix(shape)
+    if (short := rest.diagonal() < -PRINTED * diagonal).any():
+        row = rows.free[short.argmax()] + 1
+        raise InputError(f"the groups are stiffer than total_stiffness in row {row}: check that no two overlap")
+    left = Entries.of(rest, "total_stiffness")
+    return left.where(np.abs(left.values) > ROUNDING / 100 * np.sqrt(diagonal[left.rows] * diagonal[left.columns]))
 
 
-def sensors(file: MatricesFile, dofs: int) -> tuple[Placement, ...]:
-    rows = sparse.csr_array((0, dofs)) if file.sensor_rows is None else file.sensor_rows
-    if rows.shape[1] != dofs:
-        raise InputError(f"sensor_rows has {rows.shape[1]} columns: it needs a row a sensor, and {dofs} columns")
-    if not file.sensors and rows.shape[0] > MAX_SENSORS:
-        raise InputError(f"sensor_rows has more than {MAX_SENSORS:,} rows: list those in use under `sensors`")
-    placed = []
-    listed = file.sensors or [MatrixSensor(name=str(row + 1), row=row + 1) for row in range(rows.shape[0])]
-    for number, sensor in enumerate(listed, 1):
-        place = f"sensors[{number}] ({sensor.name})"
-        if sensor.row is None:
-            placed.append(at_dof(sensor.name, sensor.dof or 0, dofs, place))
-        elif sensor.row > rows.shape[0] or not (row := rows[[sensor.row - 1]]).nnz:
-            raise InputError(f"{place}: row {sensor.row} of `sensor_rows` is missing or all zeros")
-        else:
-            weights = dict(zip(row.indices.tolist(), row.data.tolist(), strict=True))
-            placed.append(Placement(sensor.name, weights, f"row = {sensor.row}"))
-    return tuple(placed)
+def part_factors(part: Entries) -> Factors:
+    """The "strains" of a large part are its displacements, and its "stresses" the forces there."""
+    dofs, matrix = compact(part)
+    if len(dofs) <= MAX_FACTORED:
+        return factored(dofs, matrix.toarray())
+    return Factors(dofs, sparse.eye_array(len(dofs), format="coo"), sparse.coo_array(matrix))
 
 
-def at_dof(name: str, dof: int, dofs: int, place: str) -> Placement:
-    if dof > dofs:
-        raise InputError(f"{place}: degrees of freedom count from 1 to {dofs}, got {dof}")
-    return Placement(name, {dof - 1: 1.0}, f"dof = {dof}")
+def with_drawing(
+    structure: Structure, file: MatricesFile, rows: Rows, nodes: Nodes, index: dict[int, int]
+) -> Structure:
+    """Each group is drawn between its farthest nodes. A node that lacks one of the others' translations is held."""
+    assert rows.labels is not None
+    parts = []
+    for number, group in enumerate(file.groups, 1):
+        labels = group.nodes or [label for label in rows.labels[rows.touched(group.stiffness), 0] if label in index]
+        if not labels or not index.keys() >= set(labels):
+            raise InputError(f"groups[{number}] cannot be drawn: give it `nodes`, from those of the table of nodes")
+        parts.append(np.array([index[label] for label in dict.fromkeys(labels)]))
+    moves = (np.diff(nodes.motion.indptr) > 0).reshape(-1, 6)[:, :3]
+    drawing, motion = draw_parts(nodes, parts, np.flatnonzero((moves < moves.any(axis=0)).any(axis=1)))
+    if not np.ptp(drawing.elements, axis=(0, 1)).any():
+        raise InputError("every group would be drawn at one point: give the groups their `nodes`, held ones included")
+    return replace(structure, drawing=drawing, drawn_motion=motion)

@@ -8,6 +8,7 @@ from paraaf_keras.structures.model import Structure
 from paraaf_keras.structures.solvers.exact import available_modes, definite_stiffness, eigenpairs, factorise
 
 SINGULAR = 1e-14  # an eigenvalue of the stiffness, scaled to a unit diagonal, that rounding alone could give
+SMALL = 250  # degrees of freedom up to which it costs nothing to try the modes
 RIGID = 1e-5  # a rigid mode's eigenvalue is below this share of the first elastic one's
 
 
@@ -23,6 +24,11 @@ def check_stable(structure: Structure) -> None:
         eigenvalues = eigenpairs(structure, None, 1)[0]
         if not np.abs(eigenvalues[:rigid]).max() < RIGID * eigenvalues[rigid]:
             raise InputError(f"the structure does not have exactly {rigid} rigid modes: correct `rigid_modes`")
+    if structure.dofs <= SMALL:
+        with np.errstate(all="ignore"):
+            eigenvalues = eigenpairs(structure, None, structure.modes)[0][rigid:]
+        if not (SINGULAR * eigenvalues < eigenvalues[0]).all():
+            raise InputError(f"not all of the {structure.modes} modes have mass: lower `modes`, and check the masses")
 
 
 def check_no_mechanism(structure: Structure) -> None:
