@@ -71,7 +71,7 @@ def read_record(
 
 def _read(selection: Selection, sources: Sequence[Source]) -> tuple[Samples, dict[str, float]]:
     """The selected columns, and the mean of every thermometer that gave a reading."""
-    temperatures = {}
+    temperatures: dict[str, float] = {}
     for source in sources:
         channels = selection.indices if source is selection.source else []
         thermometers = [at for at, column in enumerate(source.columns) if column.is_thermometer and at not in channels]

@@ -180,7 +180,8 @@ def test_a_workbook_is_sized_before_it_is_read(book, tmp_path):
 
 
 def test_so_is_an_open_document(tmp_path):
-    cell = '<table:table-row><table:table-cell table:number-columns-repeated="25"/><table:table-cell office:value-type="float"/>'
+    cell = '<table:table-row><table:table-cell table:number-columns-repeated="25"/>'
+    cell += '<table:table-cell office:value-type="float"/>'
     with zipfile.ZipFile(tmp_path / "m.ods", "w") as archive:
         archive.writestr("content.xml", f'<table:table><table:table-row table:number-rows-repeated="999999">{cell}')
     with pytest.raises(InputError, match="row 1,000,000 and column 26"):

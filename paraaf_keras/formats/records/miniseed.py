@@ -1,6 +1,6 @@
 """miniSEED, through libmseed's own Python package. Only the channels that are asked for are unpacked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache, partial
@@ -58,7 +58,7 @@ def open_miniseed(path: Path) -> Iterator[list[Source]]:
             yield gather(traces, path, datetime.fromtimestamp(0, UTC) + timedelta(microseconds=first // 1000))
 
 
-def _names(codes: list[tuple[str, ...]]) -> list[str]:
+def _names(codes: Sequence[tuple[str, ...]]) -> list[str]:
     """The shortest ends of network.station.location.channel that tell all apart."""
     for start in (3, 1, 0):
         names = [".".join(filter(None, code[start:])) for code in codes]

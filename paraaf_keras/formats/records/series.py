@@ -1,6 +1,6 @@
 """Columns that stand side by side in arrays, one of which may hold the times."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -63,7 +63,7 @@ def side_by_side(
     return Source(tuple(columns[at] for at in kept), length, lambda index: head[:, kept[index]], read, left_out or {})
 
 
-def _take(places: Sequence[tuple[Matrix, int]], length: int, dtype: Callable[..., Any]) -> np.ndarray:
+def _take(places: Sequence[tuple[Matrix, int]], length: int, dtype: type) -> np.ndarray:
     """The first rows of some columns, read a piece at a time. A whole array in memory is not copied."""
     first = places[0][0]
     is_whole = list(places) == [(first, at) for at in range(first.shape[1])] and length == first.shape[0]

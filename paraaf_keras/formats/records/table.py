@@ -87,7 +87,7 @@ def has_fast_clock(table: Table) -> bool:
     times = clock.times(first)
     times = np.unwrap(times[np.isfinite(times)] * clock.unit, period=DAY)
     days = {re.sub(TIME_OF_DAY, "", clock.stamp(first, row)) for row in range(min(len(first.lines), FIRST_ROWS))}
-    return len(times) > 2 and 0 < np.ptp(times) <= len(times) and len(days - {""}) <= 2
+    return len(times) > 2 and 0 < float(np.ptp(times)) <= len(times) and len(days - {""}) <= 2
 
 
 def _with_unit(column: Column, unit: Unit | None, head: Floats) -> Column:
@@ -159,7 +159,8 @@ def _find_clock(block: Block, columns: tuple[Column, ...]) -> _Clock:
     numbers, named = block.numbers[:FIRST_ROWS].copy(), list(columns)
     for at in stamps:
         numbers[:, at], named[at] = seconds_of_day(block.cells[at][:FIRST_ROWS]), Column("time", Unit("time"))
-    return _Clock(*find_clock(named, numbers) or (None, 1.0), stamps)
+    column, unit = find_clock(named, numbers) or (None, 1.0)
+    return _Clock(column, unit, stamps)
 
 
 def _number_columns(block: Block, columns: tuple[Column, ...]) -> list[int]:

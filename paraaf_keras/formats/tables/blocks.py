@@ -1,16 +1,25 @@
-"""Turning a run of a table's lines into numbers."""
+"""Turning a run of a table's lines into numbers.
+
+NumPy's parser does it, but for rows of nothing but full-precision numbers. On those it takes over twice as long as
+orjson, which makes the whole job of reading and identifying such a record take three quarters longer.
+"""
 
 import csv
 import io
+import struct
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
+import orjson
 
 from paraaf_keras.arrays import Flags, Integers
 from paraaf_keras.formats.tables.cells import SWAP_MARKS, to_complex, to_number
 from paraaf_keras.formats.tables.dialect import SPACES, Dialect
+
+LONG_CELL = 15  # characters: NumPy rounds longer numbers by a slow method
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +49,9 @@ def parse_block(
 
     Unless `is_real`, cells such as `0.1+0.2j` are numbers too, and make the block's numbers complex.
     """
+    if not as_text and (plain := _long_numbers(text, dialect, width)) is not None:
+        lines = first_line + np.arange(len(plain))
+        return Block(plain, np.zeros(plain.shape, bool), {}, lines, np.full(len(plain), width))
     split = _split_evenly(text, dialect, width, as_text, is_real) or _split_rows(text, dialect, width)
     columns, offsets, widths = split
     numbers, is_text, cells = [], np.zeros((len(offsets), width), bool), {}
@@ -51,6 +63,16 @@ def parse_block(
             column = values
         numbers.append(column)
     return Block(np.array(numbers).T, is_text, cells, first_line + offsets, widths)
+
+
+def _long_numbers(text: str, dialect: Dialect, width: int) -> np.ndarray | None:
+    """The whole block, if it is full rows of long numbers that are also JSON. Packing checks lengths and types."""
+    if dialect != Dialect(",") or text.find("\n") < LONG_CELL * width or any(sign in text for sign in "ul]"):
+        return None  # true and false would pass as 1 and 0
+    with suppress(ValueError, TypeError, struct.error):
+        rows = orjson.loads("[[" + text.removesuffix("\n").replace("\n", "],[") + "]]")
+        return np.frombuffer(b"".join(starmap(struct.Struct(f"{width}d").pack, rows))).reshape(-1, width)
+    return None
 
 
 def _split_evenly(text: str, dialect: Dialect, width: int, as_text: Collection[int], is_real: bool) -> Split | None:
