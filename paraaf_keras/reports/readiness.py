@@ -83,9 +83,9 @@ def hard_to_see(card: "Card") -> tuple[list[int], list[int]]:
 def _fit(tuning: "Tuning | None") -> Reasons:
     if tuning is None:
         return
-    for concern in (concerns := getattr(tuning, "concerns", ())):
+    for concern in tuning.concerns:
         yield "obstacle", concern
-    if not concerns:
+    if not tuning.concerns:
         error = np.nanmax(np.abs(tuning.frequencies_after / tuning.measured - 1))
         macs = tuning.mac_after[np.isfinite(tuning.mac_after)]
         shapes = f", and its shapes with a MAC of {macs.min():.2f} or more" if macs.size else ""
