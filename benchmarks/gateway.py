@@ -24,10 +24,11 @@ from measuring import PARAAF, best_time, print_markdown, run_command
 from paho.mqtt import client as paho
 
 from paraaf_keras.gateway.alarms import list_alarms
-from paraaf_keras.gateway.events import Entry
-from paraaf_keras.gateway.history import history_page, read_history, summarise
+from paraaf_keras.gateway.history import read_history
 from paraaf_keras.gateway.inbox import RecordFile, signature
 from paraaf_keras.gateway.monitor import monitor
+from paraaf_keras.gateway.report import history_page
+from paraaf_keras.gateway.results import Entry
 from paraaf_keras.gateway.site import Site, load_site
 from paraaf_keras.gateway.store import Store
 from paraaf_keras.progress import progress
@@ -150,7 +151,7 @@ def page(work: Path) -> Rows:
                 (path := site.inbox / f"{number}.npz").touch()
                 store.add(replace(entries[number % len(entries)], id=path.name))
                 store.remember(RecordFile(number, path.name, str(path), 0, signature(path.stat())), "", path.name)
-        drawing = best_time(lambda site=site: history_page(summarise(site)), repeat=3)
+        drawing = best_time(lambda site=site: history_page(site), repeat=3)
         command, _ = min(run_command(PARAAF, "history", file, "--html", file.with_name("page.html")) for _ in range(2))
         idle, _ = run_command(PARAAF, "monitor", file, "--once")
         yield f"Page of {count:,} records", f"{drawing:.2f} s in process, {command:.2f} s as a command"

@@ -3,9 +3,13 @@
 from .errors import InputError as InputError
 from .gateway.alarms import clear_alarm as clear_alarm
 from .gateway.alarms import list_alarms as list_alarms
+from .gateway.history import list_events as list_events
+from .gateway.history import list_tracks as list_tracks
 from .gateway.history import read_history as read_history
+from .gateway.history import write_history_modes as write_history_modes
 from .gateway.history import write_history_page as write_history_page
 from .gateway.monitor import monitor as monitor
+from .gateway.server import create_app as create_app
 from .gateway.server import serve as serve
 from .gateway.site import load_site as load_site
 from .modal.dataset import Dataset as Dataset

@@ -1,19 +1,23 @@
 """Finding the logger's files, and telling when one is completely written. The files are only ever read."""
 
+import fnmatch
 import hashlib
 import os
+import re
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from fnmatch import fnmatch
+from itertools import islice
 from pathlib import Path
 
 # What copying programs call a file on its way in, and what desktops leave in folders.
 NOT_RECORDS = (".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", "~", "_index", ".ini", "thumbs.db")
 MAX_LEARNED_SETTLE_SECONDS = 120
+
+Signatures = Callable[[Sequence[str]], dict[str, str]]  # of those of the named files that have a verdict
 
 
 def printable(text: str) -> str:
@@ -83,10 +87,10 @@ def _on_network_share(descriptor: int) -> bool:
 
 
 class Inbox:
-    """Hands out the files that are not yet `stored`, once they have stopped changing."""
+    """Hands out the files that have no verdict yet, once they have stopped changing."""
 
-    def __init__(self, folder: Path, pattern: str, settle_seconds: float, stored: Callable[[RecordFile], bool]):
-        self._folder, self._pattern, self._settle, self._stored = folder, pattern.lower(), settle_seconds, stored
+    def __init__(self, folder: Path, pattern: str, settle_seconds: float, signatures: Signatures):
+        self._folder, self._pattern, self._settle, self._signatures = folder, pattern, settle_seconds, signatures
         # A file's age is taken from the wall clock only here; from now on we watch it on the monotonic one.
         now, today = time.monotonic(), time.time()
         self._quiet_since = {file: now - max(0, today - file.modified_ns / 1e9) for file in self._new_files()}
@@ -110,18 +114,29 @@ class Inbox:
         self._settle = max(self._settle, min(2 * self._settle, MAX_LEARNED_SETTLE_SECONDS))
 
     def _new_files(self) -> Iterator[RecordFile]:
-        return (file for file in self._files(str(self._folder), "") if not self._stored(file))
+        return new_files(self._folder, self._pattern, self._signatures)
 
-    def _files(self, folder: str, prefix: str) -> Iterator[RecordFile]:
-        with suppress(OSError), os.scandir(folder) as entries:  # a folder that is gone ends in a silence alarm
-            for entry in entries:
-                name = entry.name.lower()
-                if name.startswith((".", "~$")) or name.endswith(NOT_RECORDS):
-                    continue
-                with suppress(OSError):
-                    if entry.is_dir(follow_symlinks=False):
-                        yield from self._files(entry.path, f"{prefix}{entry.name}/")
-                    elif entry.is_file() and fnmatch(name, self._pattern):
-                        status = entry.stat()
-                        within = printable(prefix + entry.name)
-                        yield RecordFile(status.st_mtime_ns, within, entry.path, status.st_size, signature(status))
+
+def new_files(folder: Path, pattern: str, signatures: Signatures) -> Iterator[RecordFile]:
+    """The records in a folder and below it that have no verdict, or have changed since."""
+    found = _files(str(folder), "", re.compile(fnmatch.translate(pattern.lower())))
+    while batch := list(islice(found, 1000)):
+        known = signatures([name for name, _, _ in batch])
+        for name, path, status in batch:
+            if known.get(name) != (now := signature(status)):
+                yield RecordFile(status.st_mtime_ns, name, path, status.st_size, now)
+
+
+def _files(folder: str, prefix: str, pattern: re.Pattern[str]) -> Iterator[tuple[str, str, os.stat_result]]:
+    with suppress(OSError), os.scandir(folder) as entries:  # a folder that is gone ends in a silence alarm
+        for entry in entries:
+            name = entry.name.lower()
+            if name.startswith((".", "~$")) or name.endswith(NOT_RECORDS):
+                continue
+            try:
+                if entry.is_dir(follow_symlinks=False):
+                    yield from _files(entry.path, f"{prefix}{entry.name}/", pattern)
+                elif entry.is_file() and pattern.match(name):
+                    yield printable(prefix + entry.name), entry.path, entry.stat()
+            except OSError:
+                continue

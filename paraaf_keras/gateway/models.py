@@ -11,7 +11,7 @@ from paraaf_keras.errors import InputError
 from paraaf_keras.gateway.inbox import signature_of
 from paraaf_keras.gateway.site import Site
 from paraaf_keras.modal.files import read_modes
-from paraaf_keras.outputs import atomic_path
+from paraaf_keras.outputs import PRIVATE, atomic_path
 from paraaf_keras.runtime.detector import Detector
 from paraaf_keras.runtime.predictor import Predictor
 
@@ -22,7 +22,8 @@ log = logging.getLogger(__name__)
 
 class Model(NamedTuple):
     predictor: Predictor
-    baseline: str | None  # the digest of the site's baseline file
+    baseline: str | None  # the digest of the site's baseline files
+    path: Path
 
 
 class Replaceable(Generic[Loaded]):
@@ -70,7 +71,7 @@ class Replaceable(Generic[Loaded]):
 
     def _keep(self, path: Path, copy: Path) -> None:
         if not (copy.is_file() and _digest(copy) == _digest(path)):
-            with atomic_path(copy) as scratch:
+            with atomic_path(copy, PRIVATE) as scratch:
                 shutil.copyfile(path, scratch)
                 if self._look() != self._signatures:
                     raise OSError("it is being written again")
@@ -85,7 +86,8 @@ class Models:
 
     def __init__(self, site: Site):
         keep = Path(f"{site.store}.last-good")
-        files = {role: path for role, path in (("model", site.model), ("baseline", site.baseline)) if path}
+        files = {"model": site.model} if site.model else {}
+        files |= {f"baseline{place or ''}": path for place, path in enumerate(site.baseline_files)}
         self._model = Replaceable(_load_model, files, keep) if files else None
         self._detector = Replaceable(Detector, {"detector": site.detector}, keep) if site.detector else None
 
@@ -105,12 +107,12 @@ class Models:
         return [part.refusal for part in parts if part.refusal]
 
 
-def _digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()[:12]
+def _digest(*paths: Path) -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]
 
 
-def _load_model(path: Path, baseline: Path | None = None) -> Model:
-    predictor = Predictor(path, read_modes(baseline) if baseline else None)
+def _load_model(path: Path, *baseline: Path) -> Model:
+    predictor = Predictor(path, [case for file in baseline for case in read_modes(file)] if baseline else None)
     if error := predictor.predict(predictor.card.reference).error:
         raise InputError(f"{path} fails on its own reference state ({error}); export it again")
-    return Model(predictor, _digest(baseline) if baseline else None)
+    return Model(predictor, _digest(*baseline) if baseline else None, path)

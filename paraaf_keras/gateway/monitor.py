@@ -6,22 +6,23 @@ import os
 import socket
 import time
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from paraaf_keras.errors import InputError, require_extra
-from paraaf_keras.gateway.alarms import start_alarm
-from paraaf_keras.gateway.events import Entry, seconds_since, timestamp
+from paraaf_keras.gateway.aftermath import Aftermath
+from paraaf_keras.gateway.alarms import open_store
+from paraaf_keras.gateway.clock import timestamp
+from paraaf_keras.gateway.couriers import Courier
+from paraaf_keras.gateway.database import StoreError, sole_monitor
 from paraaf_keras.gateway.inbox import Inbox, RecordFile, signature_of
 from paraaf_keras.gateway.judging import judge_file, unjudged
-from paraaf_keras.gateway.models import Models
+from paraaf_keras.gateway.models import Model, Models
+from paraaf_keras.gateway.results import Entry, Json
 from paraaf_keras.gateway.rules import update_alarms
+from paraaf_keras.gateway.silence import Silence
 from paraaf_keras.gateway.site import Site
-from paraaf_keras.gateway.store import KnownFile, Store, StoreError, sole_monitor
-
-if TYPE_CHECKING:
-    from paraaf_keras.gateway.mqtt import Publisher
+from paraaf_keras.gateway.store import KnownFile, Store
 
 POLL_SECONDS = 0.5
 RETRY_SECONDS = 5
@@ -43,32 +44,48 @@ def monitor(site: Site, *, once: bool = False) -> Generator[Entry, None, None]:
     with ExitStack() as stack:
         stack.enter_context(sole_monitor(site.store))
         models = Models(site)
-        store = stack.enter_context(closing(Store(site.store, create=True, publish=site.mqtt is not None)))
-        publisher = None
-        if site.mqtt:
-            require_extra("gateway", "paho")
-            from paraaf_keras.gateway.mqtt import Publisher
-
-            publisher = Publisher(site.mqtt, site.store)
-            stack.callback(publisher.finish, DELIVERY_SECONDS_AT_STOP)
-        running = _Monitor(site, store, models, publisher)
-        if not once:
-            log.info("Watching %s", site.inbox)
-            yield from running.keep_working()
-        yield from running.work(wait=True)
-        if publisher:
-            publisher.finish(DELIVERY_SECONDS_ONCE)
-        if refusals := running.check_in():
+        store = stack.enter_context(open_store(site, create=True))
+        couriers = []
+        for courier in _start_couriers(site):
+            stack.callback(courier.finish, DELIVERY_SECONDS_AT_STOP)
+            couriers.append(courier)
+        running = _Monitor(site, store, models, couriers)
+        try:
+            if not once:
+                log.info("Watching %s", site.inbox)
+                yield from running.keep_working()
+            yield from running.work(wait=True)
+        except (KeyboardInterrupt, GeneratorExit):
+            with suppress(StoreError):
+                store.set_note("running", False)
+            raise
+        for courier in couriers:
+            courier.finish(DELIVERY_SECONDS_ONCE)
+        refusals = running.check_in()
+        store.set_note("running", False)
+        if refusals:
             raise InputError(" ".join(refusals))
 
 
+def _start_couriers(site: Site) -> Iterator[Courier]:
+    if site.notify:
+        require_extra("gateway", "apprise")
+        from paraaf_keras.gateway.notify import start_notifiers
+
+        yield from start_notifiers(site)
+    if site.mqtt:
+        require_extra("gateway", "paho")
+        from paraaf_keras.gateway.mqtt import Publisher
+
+        yield Publisher(site.mqtt, site.store)
+
+
 class _Monitor:
-    def __init__(self, site: Site, store: Store, models: Models, publisher: "Publisher | None"):
-        self._site, self._store, self._models, self._publisher = site, store, models, publisher
-        self._inbox = Inbox(site.inbox, site.pattern, site.settle_seconds, store.has)
-        self._described: object = None
-        since = next((entry.judged for entry in store.latest(1)), None) or store.note("started")
-        self._last_heard = time.monotonic() - (seconds_since(since) if since else 0)
+    def __init__(self, site: Site, store: Store, models: Models, couriers: list[Courier]):
+        self._site, self._store, self._models, self._couriers = site, store, models, couriers
+        self._inbox = Inbox(site.inbox, site.pattern, site.settle_seconds, store.signatures)
+        self._silence, self._aftermath = Silence(store, site.silent_after_hours), Aftermath(store)
+        self._described: Model | None = None
 
     def keep_working(self) -> Iterator[Entry]:
         problem = None
@@ -83,7 +100,7 @@ class _Monitor:
                 if str(error) != problem:
                     log.error("%s. The records wait in the inbox.", error)
                 problem, pause = str(error), RETRY_SECONDS
-                self._tell_publisher([f"Nothing can be stored, so no alarm can be raised: {error}"])
+                self._tell_couriers([f"Nothing can be stored, so no alarm can be raised: {error}"])
             time.sleep(pause)
 
     def work(self, wait: bool) -> Iterator[Entry]:
@@ -97,27 +114,25 @@ class _Monitor:
                 yield entry
             elif wait and not self._store.has(file):
                 log.info("%s is still being written, and is left for the next run.", file.name)
-        self._check_silence()
-        self._tell_publisher(self.check_in())
+        self._silence.check()
+        self._tell_couriers(self.check_in())
 
     def check_in(self) -> list[str]:
         """Take replaced models, and leave in the store what the page needs. Returns why model files are refused."""
         _feed_watchdog()
         refusals = self._models.refresh()
-        broker = [self._publisher.problem] if self._publisher and self._publisher.problem else []
-        self._store.set_note("notices", refusals + broker)
+        self._store.set_note("notices", refusals + [each.problem for each in self._couriers if each.problem])
+        self._store.set_note("running", True)  # still so without the lock, it tells of a monitor that died
         if not self._store.note("started"):
             self._store.set_note("started", timestamp())
         if (model := self._models.model) and model is not self._described:
-            card = model.predictor.card
-            drawing = {"geometry": card.geometry, "element_names": card.element_names, "sensors": card.sensors}
-            self._store.set_note(f"model {model.predictor.digest}", drawing)
+            self._store.set_note(f"model {model.predictor.digest}", _description(model))
             self._described = model
         return refusals
 
-    def _tell_publisher(self, notices: list[str]) -> None:
-        if self._publisher:
-            self._publisher.notices = notices
+    def _tell_couriers(self, notices: list[str]) -> None:
+        for courier in self._couriers:
+            courier.notices = notices
 
     def _take(self, file: RecordFile) -> Entry | None:
         """Store a file's verdict, unless it has one already or changes under our hands."""
@@ -132,27 +147,28 @@ class _Monitor:
             self._store.remember(file, digest, same.id)
             return None
 
-        entry = self._judge(file)
+        entry = self._judge(file, digest, grown.id if grown else None)
         if not file.is_at_rest():
             return None
         entry = replace(
             entry,
             id=hashlib.sha256(f"{file.name} {file.signature} {digest}".encode()).hexdigest()[:32],
-            time=timestamp(min(max(file.modified_ns / 1e9, 0), time.time())),
             digest=digest,
             replaces=grown.id if grown else None,
         )
+        predictor = self._models.model.predictor if self._models.model else None
         with self._store.transaction():
             if grown:
                 self._store.withdraw(grown.id)
-            raised = update_alarms(self._store, entry, self._models.model.predictor if self._models.model else None)
+            entry = self._aftermath.compare(entry, self._models.model)
+            self._silence.hear(entry)
+            raised = update_alarms(self._store, entry, predictor)
             entry = replace(entry, alarms=[alarm.to_json() for alarm in raised])
             self._store.add(entry)
             self._store.remember(file, digest, entry.id)
         if grown:
             log.warning("%s grew after its verdict, which is replaced. Raise settle_seconds if this recurs.", file.name)
             self._inbox.be_more_patient()
-        self._last_heard = time.monotonic()
         return entry
 
     def _moved_from(self, file: RecordFile, digest: str) -> KnownFile | None:
@@ -160,27 +176,27 @@ class _Monitor:
         twins = self._store.twins(file, digest) if file.size else []
         return next((twin for twin in twins if signature_of(self._site.inbox / twin.name) is None), None)
 
-    def _judge(self, file: RecordFile) -> Entry:
+    def _judge(self, file: RecordFile, digest: str, replaced: str | None) -> Entry:
         """Counts attempts, so that a file that exhausts the memory or crashes a library cannot block the rest."""
         this, last = f"{file.name} {file.signature}", self._store.note("attempt")
         attempt = last["count"] + 1 if last and last["file"] == this else 1
         if attempt > MAX_ATTEMPTS:
             problem = f"{file.name}: the monitor died on it {MAX_ATTEMPTS} times; is it too large for this machine?"
-            return unjudged(file.name, problem, self._models)
+            return unjudged(file, problem, self._models)
         self._store.set_note("attempt", {"file": this, "count": attempt})
-        entry = judge_file(file.path, file.name, self._site, self._models)
+        entry = judge_file(file, self._site, self._models, lambda same: self._store.first_with(same, digest, replaced))
         self._store.set_note("attempt", None)
         return entry
 
-    def _check_silence(self) -> None:
-        """One alarm for each spell of silence. Timed on the monotonic clock, so setting the date raises none."""
-        hours = self._site.silent_after_hours
-        if time.monotonic() - self._last_heard > 3600 * hours:
-            newest = next(iter(self._store.latest(1)), None)
-            spell = ("silence", newest.id if newest else None)
-            if spell not in [(alarm.kind, alarm.after_id) for alarm in self._store.alarms(last=1)]:
-                with self._store.transaction():
-                    start_alarm(self._store, "silence", f"No new record for over {hours:g} hours.", [], newest)
+
+def _description(model: Model) -> Json:
+    """What the page needs of a model, which may be gone by the time the page is made."""
+    card = model.predictor.card
+    names = ("geometry", "element_names", "sensors")
+    return {name: getattr(card, name) for name in names} | {
+        "detectable_loss": card.detectable_loss.tolist(),
+        "max_loss": card.evidence.max_loss,
+    }
 
 
 def _feed_watchdog() -> None:

@@ -1,128 +1,176 @@
-"""Sends the store's outbox to an MQTT broker: in order, one message at a time, each until the broker has taken it."""
+"""Sends the store's outbox to an MQTT broker: one message at a time, each until the broker has taken it.
 
+Each topic keeps its order. Alarms go first, so that no verdict can hold one up.
+"""
+
+import hashlib
 import logging
 import ssl
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
-from threading import Event, Thread
+from typing import Any
 
+import orjson
 from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.gateway.events import encode
+from paraaf_keras.gateway.couriers import Courier
+from paraaf_keras.gateway.database import StoreError
+from paraaf_keras.gateway.results import encode
 from paraaf_keras.gateway.site import Broker
-from paraaf_keras.gateway.store import Store, StoreError
+from paraaf_keras.gateway.store import ALARMS, VERDICTS, Message, Store
 
 ANSWER_SECONDS = 15
-RETRY_SECONDS = 2
 KEEPALIVE_SECONDS = 60
+STATUS_SECONDS = 60  # the status is repeated, for those who subscribe to a broker that retains nothing
+PACKET_OVERHEAD = 16  # bytes, besides topic and payload
+HANG_UPS = 3  # on one message in a row; a broker that states no limits has only this way to refuse
+RETAIN_NOT_SUPPORTED, PACKET_TOO_LARGE = 0x9A, 0x95
+# What a message gives up, step by step, until it fits.
+BULK = (
+    ("modes", "prediction", "detection", "channels", "alarms", "updates", "grounds"),
+    ("findings", "faults", "temperatures", "after_event", "digest", "content", "baseline", "detector", "after_id"),
+)
+ESSENTIAL = ("id", "record", "verdict", "number", "kind", "state", "time")
 
 log = logging.getLogger(__name__)
 
 
-class Publisher:
-    """Delivers from a thread of its own, so that a slow broker delays no verdict."""
+class _HungUp(ConnectionError):
+    """The broker closed the connection, or refused a packet for what it is."""
+
+
+class Publisher(Courier):
+    retry_seconds = 2, 2
 
     def __init__(self, broker: Broker, store: Path):
-        self.problem: str | None = None  # why messages are not going out
-        self.notices: list[str] = []  # the monitor's troubles, for the status topic, which works on a full disk too
-        self._broker, self._store, self._tls = broker, store, _tls_context(broker)
-        self._delivered = 0
-        self._finishing = Event()
-        self._deadline = float("inf")
-        self._thread = Thread(target=self._keep_delivering, daemon=True)
-        self._thread.start()
+        self._broker, self._tls = broker, _tls_context(broker)
+        self._delivered = {ALARMS: 0, VERDICTS: 0}
+        self._largest = float("inf")  # payload that the broker is thought to take
+        self._sending: tuple[Message, int] | None = None  # and its size as sent
+        super().__init__(store, "MQTT broker {}:{}".format(*broker.address))
 
-    def finish(self, seconds: float) -> None:
-        """Deliver what waits, for at most this long and only if the broker answers, then disconnect."""
-        self._deadline = time.monotonic() + seconds
-        self._finishing.set()
-        self._thread.join()
-
-    def _keep_delivering(self) -> None:
+    def _deliver(self, store: Store) -> None:
+        suspects = []
         while True:
-            last_try = self._finishing.is_set()
+            self._sending = None
             try:
-                with closing(Store(self._store)) as store, closing(_Connection(self._broker, self._tls)) as connection:
-                    connection.open()
-                    self._deliver(store, connection)
-                    return
-            except (OSError, ValueError) as error:
-                problem = "MQTT broker {}:{}: {}. Messages wait in the store.".format(*self._broker.address, error)
-                if problem != self.problem:
-                    log.warning(problem)
-                self.problem = problem
-            if last_try:
-                return
-            self._finishing.wait(RETRY_SECONDS)
+                with closing(self._connect(store)) as connection:
+                    self._work_off(lambda: self._send_next(store, connection), connection.listen)
+                    return connection.announce(False, ["The monitor was stopped."])
+            except _HungUp:
+                if not self._sending or len(suspects) > HANG_UPS * (len(BULK) + 2):
+                    raise
+                suspects.append(self._sending)
+                if suspects.count(self._sending) == HANG_UPS:
+                    message, size = self._sending
+                    if _fitted(message.payload, size - 1) == _fitted(message.payload, size):
+                        self._largest = float("inf")  # so size is not what it minds
+                        raise
+                    self._largest = 0.9 * size
+                    log.warning("%s takes no message of %d bytes: such messages are shortened.", self._name, size)
 
-    def _deliver(self, store: Store, connection: "_Connection") -> None:
-        announced = None
-        while time.monotonic() < self._deadline:
-            finishing = self._finishing.is_set()
-            if announced != self.notices:
-                announced = self.notices
-                connection.send("/status", encode({"online": True, "notices": announced}), retain=True)
-            if message := store.next_message(after=self._delivered):
-                connection.send(message.subtopic, message.payload)
-                self._delivered = message.number
-                with suppress(StoreError):  # on a full disk a later call catches up
-                    store.mark_delivered(message.number)
-            elif finishing:
-                break
-            else:
-                connection.listen()
-            if self.problem:
-                log.info("The MQTT broker takes messages again.")
-                self.problem = None
-        connection.send("/status", encode({"online": False, "notices": ["The monitor was stopped."]}), retain=True)
+    def _connect(self, store: Store) -> "_Connection":
+        """With a retained will if the broker allows one. The client id is the same at each start, so that a new
+        connection ends an old one that a power cut left behind, before that one's will could come after it."""
+        identity = hashlib.sha256(f"{store.note('identity')} {self._broker.topic}".encode()).hexdigest()
+        client_id = self._broker.client_id or f"paraaf{identity[:17]}"
+        for _ in range(HANG_UPS - 1):
+            with suppress(_HungUp):
+                return _Connection(self._broker, self._tls, client_id, self.notices, retain=True)
+        return _Connection(self._broker, self._tls, client_id, self.notices, retain=False)
+
+    def _send_next(self, store: Store, connection: "_Connection") -> bool:
+        connection.announce(True, self.notices)
+        waiting = (store.next_message(lane, after) for lane, after in self._delivered.items())
+        if not (message := next(filter(None, waiting), None)):
+            return False
+        payload = _fitted(message.payload, min(self._largest, connection.largest_payload))
+        self._sending = message, len(payload)
+        connection.send(message.lane, payload)
+        self._sending, self._delivered[message.lane] = None, message.number
+        with suppress(StoreError):  # on a full disk a later call catches up
+            store.mark_delivered(message.lane, message.number)
+        return True
 
 
 class _Connection:
     """One connection. Any failure is an OSError, after which it is thrown away: the store is the only queue."""
 
-    def __init__(self, broker: Broker, tls: ssl.SSLContext | None):
-        self._broker = broker
-        self._answers: list[ReasonCode] = []
+    def __init__(self, broker: Broker, tls: ssl.SSLContext | None, client_id: str, notices: list[str], retain: bool):
+        self._broker, self._retain = broker, retain
+        self._answers: list[tuple[ReasonCode, Any]] = []
+        self._status, self._status_due = "", 0.0
         protocol = paho.MQTTv5 if broker.version == "5" else paho.MQTTv311
-        self._client = paho.Client(CallbackAPIVersion.VERSION2, protocol=protocol, reconnect_on_failure=False)
-        self._client.on_connect = self._client.on_publish = lambda *given: self._answers.append(given[3])
+        self._client = client = paho.Client(
+            CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False
+        )
+        client.on_connect = client.on_publish = lambda *given: self._answers.append(given[3:5])
         will = encode({"online": False, "notices": ["The monitor's connection was lost."]})
-        self._client.will_set(f"{broker.topic}/status", will, qos=1, retain=True)
+        client.will_set(f"{broker.topic}/status", will, qos=1, retain=retain)
         if broker.username:
-            self._client.username_pw_set(
-                broker.username, broker.password.get_secret_value() if broker.password else None
-            )
+            client.username_pw_set(broker.username, broker.password.get_secret_value() if broker.password else None)
         if tls:
-            self._client.tls_set_context(tls)
+            client.tls_set_context(tls)
+        try:
+            limits = self._ask(lambda: client.connect(*broker.address, KEEPALIVE_SECONDS))
+            self._retain = retain and bool(getattr(limits, "RetainAvailable", True))
+            overhead = PACKET_OVERHEAD + len(f"{broker.topic}/status".encode())
+            self.largest_payload = getattr(limits, "MaximumPacketSize", float("inf")) - overhead
+            self.announce(True, notices)
+        except OSError:
+            self.close()
+            raise
 
-    def open(self) -> None:
-        self._ask(lambda: self._client.connect(*self._broker.address, KEEPALIVE_SECONDS))
+    def announce(self, online: bool, notices: list[str]) -> None:
+        """Publish the status if it has changed, or is due again."""
+        status = encode({"online": online, "notices": notices})
+        if len(status.encode()) > self.largest_payload:
+            status = encode({"online": online, "notices": ["See the page."]})
+        if status != self._status or time.monotonic() > self._status_due:
+            self.send("/status", status.encode(), self._retain)
+            self._status, self._status_due = status, time.monotonic() + STATUS_SECONDS
 
-    def send(self, subtopic: str, payload: str, retain: bool = False) -> None:
+    def send(self, subtopic: str, payload: bytes, retain: bool = False) -> None:
         self._ask(lambda: self._client.publish(self._broker.topic + subtopic, payload, qos=1, retain=retain))
 
     def listen(self) -> None:
         """Serve the connection for a moment."""
         if self._client.loop(0.2) and not self._answers:
-            raise ConnectionError("the connection was lost")
+            raise _HungUp("the connection was lost")
 
     def close(self) -> None:
         self._client.disconnect()
 
-    def _ask(self, request: Callable[[], object]) -> None:
+    def _ask(self, request: Callable[[], object]) -> Any:
+        """The properties of the broker's answer."""
         deadline = time.monotonic() + ANSWER_SECONDS
         request()
         while not self._answers:
             if time.monotonic() > deadline:
                 raise TimeoutError("no answer")
             self.listen()
-        if (answer := self._answers.pop()).is_failure:
-            raise ConnectionError(f"refused ({answer})")
+        answer, properties = self._answers.pop()
+        if answer.is_failure:
+            kind = _HungUp if answer.value in (RETAIN_NOT_SUPPORTED, PACKET_TOO_LARGE) else ConnectionError
+            raise kind(f"refused ({answer})")
+        return properties
+
+
+def _fitted(payload: str, size: float) -> bytes:
+    """The fullest form of a message that has at most `size` bytes, or else its shortest."""
+    if len(whole := payload.encode()) <= size:
+        return whole
+    message = orjson.loads(payload)
+    for names in BULK:
+        message = {name: value for name, value in message.items() if name not in names and value is not None}
+        if len(shortened := orjson.dumps(message | {"shortened": True})) <= size:
+            return shortened
+    return orjson.dumps({name: message[name] for name in ESSENTIAL if name in message} | {"shortened": True})
 
 
 def _tls_context(broker: Broker) -> ssl.SSLContext | None:

@@ -1,123 +1,176 @@
-"""The alarm rules: what a run of verdicts amounts to."""
+"""The alarm rules: what the latest records, by their own time, amount to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from paraaf_keras.gateway.alarms import end_alarm, locate_alarm, start_alarm
-from paraaf_keras.gateway.events import Alarm, AlarmKind, Entry, Json
-from paraaf_keras.gateway.judging import modes_from_json
+from paraaf_keras.gateway.alarms import end_alarm, start_alarm, update_alarm
+from paraaf_keras.gateway.clock import Period, seconds_of, timestamp
+from paraaf_keras.gateway.pools import POOL, Pool, at_same_place, damages, poolable, steady_run
+from paraaf_keras.gateway.results import DAMAGE_ALARMS, Alarm, Entry
 from paraaf_keras.gateway.store import Store
-from paraaf_keras.reports.history_state import DAMAGE_ALARMS
+from paraaf_keras.gateway.tracks import Sighting, end_unseen, follow
+from paraaf_keras.reports.history_words import minute
 from paraaf_keras.runtime.predictor import Predictor
 
 DAMAGED_NEEDED, DAMAGED_AMONG = 4, 5
-POOL = 6  # records in each of two pools that share none
-UNCLEAR_IN_A_ROW = 3
+AGREEING, AGREEING_AFTER_EVENT = 3, 2  # records in a row that bear out a new place or growth
+UNCLEAR_IN_A_ROW, EVENTS_IN_A_ROW = 3, 12
 LOOK_BACK = 48  # records; among them the rules skip those that say nothing
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """The grounds for an alarm."""
-
-    kind: AlarmKind
-    reason: str
-    findings: list[Json] = field(default_factory=list)
-
-    @property
-    def elements(self) -> set[int]:
-        return {element for finding in self.findings for element in finding["elements"]}
+LONGEST_GAP_DAYS = 100  # records further apart say nothing about one state
 
 
 def update_alarms(store: Store, entry: Entry, predictor: Predictor | None) -> list[Alarm]:
-    """Clear the alarms that an entry about to be stored answers, and return those that it raises or locates."""
+    """Apply the rules to an entry that is about to be stored, and return the alarms that it raises or updates.
+
+    An entry that is older than those the rules look at changes nothing.
+    """
     is_open = {alarm.kind: alarm for alarm in store.open_alarms()}
-    if "silence" in is_open:
-        end_alarm(store, is_open["silence"], f"Records come again, from {entry.record}.")
-    if "cannot_tell" in is_open and entry.verdict != "cannot_tell":
-        end_alarm(store, is_open["cannot_tell"], f"Records can be judged again, from {entry.record}.")
+    changed = []
+    if recent := _recent(store, entry, DAMAGE_ALARMS, LOOK_BACK):
+        since = recent[recent.index(entry) :]
+        if entry.is_beyond_range and "beyond_range" not in is_open and not _has_clear_record(since[1:]):
+            changed.append(start_alarm(store, "beyond_range", (entry.prediction or {})["reason"], entry, entry.time))
+        judged = [each for each in recent if each.has_verdict]
+        if entry in judged[-2 * POOL :]:
+            changed += _DamageRules(store, judged, predictor).apply(is_open.get("damage"))
 
-    found: list[Evidence | None] = []
-    located = []
-    if "beyond_range" not in is_open:
-        if gross := _beyond_range(entry):
-            found.append(gross)
-        elif "damage" not in is_open:
-            recent = _since_clearing(store, entry)
-            found.append(_persisting(recent, predictor) or _pooled_twice(recent, predictor))
-        elif not is_open["damage"].findings and (place := _place(_since_clearing(store, entry), predictor)):
-            located.append(locate_alarm(store, is_open["damage"], place.reason, place.findings, entry))
-    if "cannot_tell" not in is_open:
-        found.append(_unclear([*store.latest(UNCLEAR_IN_A_ROW, since_clearing=("cannot_tell",)), entry]))
-    return located + [start_alarm(store, each.kind, each.reason, each.findings, entry) for each in found if each]
+    if recent := _recent(store, entry, ("cannot_tell",), EVENTS_IN_A_ROW):
+        unclear = _why_unclear(recent)
+        if unclear and "cannot_tell" not in is_open:
+            changed.append(start_alarm(store, "cannot_tell", unclear, recent[-1], recent[-1].time))
+        elif "cannot_tell" in is_open and entry.has_verdict and not unclear:
+            end_alarm(store, is_open["cannot_tell"], f"Records can be judged again, from {entry.record}.", entry.time)
+    return changed
 
 
-def _since_clearing(store: Store, entry: Entry) -> list[Entry]:
-    return [*store.latest(LOOK_BACK, since_clearing=DAMAGE_ALARMS), entry]
+def _recent(store: Store, entry: Entry, kinds: Sequence[str], count: int) -> list[Entry]:
+    """The latest entries since an alarm of these kinds was cleared, oldest first; none unless `entry` is among them."""
+    clearing = store.last_clearing(kinds)
+    if entry.time < clearing.time:
+        return []
+    stored = store.latest(count, Period(clearing.time, timestamp()), after=clearing.number)
+    entries = sorted([*stored, entry], key=lambda each: each.time)[-count:]
+    for place in range(len(entries) - 1, 0, -1):
+        if seconds_of(entries[place].time) - seconds_of(entries[place - 1].time) > LONGEST_GAP_DAYS * 86400:
+            entries = entries[place:]
+            break
+    return entries if entry in entries else []
 
 
-def _beyond_range(entry: Entry) -> Evidence | None:
-    """One record is enough when the structure has changed by more than the model was trained for."""
-    if entry.prediction and entry.prediction["beyond_range"]:
-        return Evidence("beyond_range", entry.prediction["reason"], entry.findings)
+def _has_clear_record(entries: Sequence[Entry]) -> bool:
+    return any(entry.verdict == "no_damage_found" for entry in entries)
+
+
+def _why_unclear(entries: Sequence[Entry]) -> str | None:
+    """The gateway has stopped being able to judge. Aftershocks get more patience."""
+    for count, run in ((UNCLEAR_IN_A_ROW, [each for each in entries if not each.event]), (EVENTS_IN_A_ROW, entries)):
+        if len(run) >= count and not any(entry.has_verdict for entry in run[-count:]):
+            return f"{count} records in a row gave no verdict. {run[-1].reason}"
     return None
 
 
-def _unclear(entries: Sequence[Entry]) -> Evidence | None:
-    """The gateway has stopped being able to judge. `entries` are oldest first, here and below."""
-    if [entry.verdict for entry in entries[-UNCLEAR_IN_A_ROW:]] == ["cannot_tell"] * UNCLEAR_IN_A_ROW:
-        return Evidence("cannot_tell", f"{UNCLEAR_IN_A_ROW} records in a row gave no verdict. {entries[-1].reason}")
-    return None
+class _DamageRules:
+    """`judged` are the latest entries with a verdict, oldest first."""
 
+    def __init__(self, store: Store, judged: Sequence[Entry], predictor: Predictor | None):
+        self._store, self._judged, self._predictor, self._newest = store, judged, predictor, judged[-1]
+        self._usable = poolable(judged, self._newest) if predictor else []
+        self._tracks = [track for track in store.tracks() if not track.ended]
 
-def _persisting(entries: Sequence[Entry], predictor: Predictor | None) -> Evidence | None:
-    """Damage that single records show, again and again."""
-    judged = [entry for entry in entries if entry.verdict != "cannot_tell"][-DAMAGED_AMONG:]
-    damaged = [entry for entry in judged if entry.verdict == "damaged"]
-    if len(damaged) < DAMAGED_NEEDED or entries[-1].verdict != "damaged":
+    def apply(self, alarm: Alarm | None) -> list[Alarm]:
+        if alarm:
+            if not self._tracks:
+                news = self._follow(self._since_onset(2 * POOL), "raising")
+            else:
+                news = self._follow(self._steady(self._agreeing), "open")
+            alarm = update_alarm(self._store, alarm, news, self._newest)
+            return [alarm] if news else []
+        if evidence := self._after_event() or self._persisting() or self._pooled_twice():
+            grounds, sighting = evidence
+            self._follow(sighting, "raising")
+            return [start_alarm(self._store, "damage", self._explained(grounds), self._newest, self._newest.time)]
+        if self._tracks:  # their alarm was cleared
+            self._follow(self._steady(2), "none")
+            if len(self._judged) >= 2 * POOL:
+                end_unseen(self._store, self._newest.time)
+        return []
+
+    def _after_event(self) -> tuple[str, Sighting | None] | None:
+        """An earthquake makes damage likely, and an answer urgent."""
+        if not (self._is_urgent and (event := self._judged[-2].after_event)):
+            return None
+        grounds = f"{AGREEING_AFTER_EVENT} records in a row after the event of {minute(event['time'])} showed damage."
+        return grounds, self._since_onset(AGREEING_AFTER_EVENT)
+
+    def _persisting(self) -> tuple[str, Sighting | None] | None:
+        """Damage that single records show, again and again."""
+        verdicts = [entry.verdict for entry in self._judged[-DAMAGED_AMONG:]]
+        if verdicts.count("damaged") < DAMAGED_NEEDED or verdicts[-1] != "damaged":
+            return None
+        grounds = f"{verdicts.count('damaged')} of {len(verdicts)} successive records with a verdict showed damage."
+        return grounds, self._since_onset(DAMAGED_AMONG)
+
+    def _pooled_twice(self) -> tuple[str, Sighting | None] | None:
+        """Damage too small for single records, which two pools that share no record show at one place."""
+        entries = self._usable[-2 * POOL :]
+        if not self._predictor or len(entries) < 2 * POOL or entries[-1] is not self._newest:
+            return None
+        newer, older = Pool(entries[POOL:], self._predictor), Pool(entries[:POOL], self._predictor)
+        agree = any(at_same_place(one, other) for one in newer.findings or () for other in older.findings or ())
+        if agree and (whole := self._sighting(entries)) and whole.findings:
+            return f"Two successive groups of {POOL} records showed damage at one place.", whole
         return None
-    reason = f"{len(damaged)} of the last {len(judged)} records with a verdict show damage."
-    if place := _place(entries, predictor):
-        return Evidence("damage", f"{reason} {place.reason}", place.findings)
-    return Evidence("damage", f"{reason} {entries[-1].reason}", entries[-1].findings)
 
+    @cached_property
+    def _is_urgent(self) -> bool:
+        last = self._judged[-AGREEING_AFTER_EVENT:]
+        return sum(bool(each.after_event) and each.verdict == "damaged" for each in last) == AGREEING_AFTER_EVENT
 
-def _pooled_twice(entries: Sequence[Entry], predictor: Predictor | None) -> Evidence | None:
-    """Damage too small for single records, which two pools that share no record show at one place."""
-    usable = _poolable(entries)[-2 * POOL :]
-    if not predictor or len(usable) < 2 * POOL or usable[-1] is not entries[-1]:
-        return None
-    if not (newer := _pool(usable[POOL:], predictor)) or not (older := _pool(usable[:POOL], predictor)):
-        return None
-    if newer.elements & older.elements and (whole := _pool(usable, predictor)):
-        return replace(
-            whole, reason=f"Two successive groups of {POOL} records show damage at one place. {whole.reason}"
-        )
-    return None
+    @property
+    def _agreeing(self) -> int:
+        return AGREEING_AFTER_EVENT if self._is_urgent else AGREEING
 
+    def _since_onset(self, count: int) -> Sighting | None:
+        """The last `count` records, from the first that shows damage. If they place none, the newest on its own may."""
+        last = self._judged[-count:]
+        onset = next((place for place, entry in enumerate(last) if entry.verdict == "damaged"), len(last))
+        pooled = self._sighting([entry for entry in last[onset:] if entry in self._usable])
+        return pooled if pooled and pooled.findings else self._newest_alone() or pooled
 
-def _place(entries: Sequence[Entry], predictor: Predictor | None) -> Evidence | None:
-    """Where the damage is, going by the recent records that show it."""
-    damaged = [entry for entry in _poolable(entries[-2 * POOL :]) if entry.verdict == "damaged"]
-    return _pool(damaged, predictor) if predictor and damaged else None
+    def _steady(self, least: int) -> Sighting | None:
+        """The latest records that show one state."""
+        if len(self._usable) < least or self._usable[-1] is not self._newest:
+            return self._newest_alone()
+        since = max(track.first_seen for track in self._tracks)
+        if self._is_urgent:
+            since = max(since, (self._newest.after_event or {})["time"])
+        return self._sighting(steady_run(self._usable, least, since)) or self._newest_alone()
 
+    def _sighting(self, entries: Sequence[Entry]) -> Sighting | None:
+        if not (self._predictor and entries) or (findings := Pool(entries, self._predictor).findings) is None:
+            return None
+        before = self._usable[: self._usable.index(entries[0])][-POOL:]
+        earlier = Pool(before, self._predictor) if len(before) >= AGREEING and len(entries) >= POOL else None
+        return Sighting(entries, findings, self._singles, earlier)
 
-def _poolable(entries: Sequence[Entry]) -> list[Entry]:
-    """Those that the newest entry's model and baseline could judge. Copies of a record share its noise: one counts."""
-    newest = entries[-1]
-    usable = {
-        entry.digest: entry
-        for entry in entries
-        if (entry.model, entry.baseline) == (newest.model, newest.baseline)
-        and entry.prediction
-        and entry.prediction["verdict"] != "cannot_tell"
-    }
-    return list(usable.values())
+    def _newest_alone(self) -> Sighting | None:
+        """Where a pool cannot tell, what the last records agree on still counts."""
+        alone = Sighting([self._newest], damages(self._newest.findings), self._singles, None)
+        lead = next(iter(alone.findings), None)
+        return alone if lead and alone.bears_out(lambda other: at_same_place(lead, other)) else None
 
+    @property
+    def _singles(self) -> Sequence[Entry]:
+        return self._judged[-self._agreeing :] if len(self._judged) >= self._agreeing else ()
 
-def _pool(entries: Sequence[Entry], predictor: Predictor) -> Evidence | None:
-    """The damage, if any, that the model finds and places in the records' mean modes."""
-    pooled = predictor.pool([modes_from_json(entry.record, entry.modes) for entry in entries])
-    if pooled.verdict != "damaged" or not pooled.findings:
-        return None
-    return Evidence("damage", f"From the mean of {len(entries)} records: {pooled.reason}", pooled.to_json()["findings"])
+    def _follow(self, sighting: Sighting | None, alarm: str) -> str:
+        geometry = self._predictor.card.geometry if self._predictor else None
+        return follow(self._store, sighting, geometry, alarm=alarm) if sighting else ""
+
+    def _explained(self, grounds: str) -> str:
+        """Add the clearing that this alarm follows, and the newest record's reason if no place is known."""
+        tracks = [track for track in self._store.tracks() if not track.ended]
+        earlier = next(iter(self._store.alarms(1, ["damage"])), None)
+        if earlier and earlier.cleared and {each.number for each in tracks} & {each.number for each in self._tracks}:
+            grounds += f' Alarm {earlier.number} was cleared {minute(earlier.cleared)} with the note "{earlier.note}".'
+        return grounds if tracks else f"{grounds} {self._newest.reason}"

@@ -5,12 +5,15 @@ import tomllib
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
+    PrivateAttr,
     SecretStr,
     ValidationError,
     ValidationInfo,
@@ -18,6 +21,7 @@ from pydantic import (
 )
 
 from paraaf_keras.errors import InputError
+from paraaf_keras.formats.text import read_text
 
 MAX_SITE_BYTES = 1_000_000
 TLS_PORT = 8883
@@ -39,7 +43,14 @@ def _from_environment(name: str) -> SecretStr | None:
     return SecretStr(os.environ[name]) if os.environ.get(name) else None
 
 
+def _addresses_from_environment() -> tuple[SecretStr, ...]:
+    return tuple(map(SecretStr, os.environ.get("PARAAF_NOTIFY", "").split()))
+
+
 SitePath = Annotated[Path, AfterValidator(_beside_site_file)]
+Addresses = Annotated[
+    tuple[SecretStr, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+]
 
 
 class _Table(BaseModel):
@@ -58,6 +69,7 @@ class Broker(_Table):
     key_file: SitePath | None = None
     username: str | None = None
     password: SecretStr | None = Field(default_factory=lambda: _from_environment("PARAAF_MQTT_PASSWORD"))
+    client_id: str | None = Field(None, min_length=1)
     version: Literal["5", "3.1.1"] = "5"
 
     @property
@@ -94,15 +106,27 @@ class Site(_Table):
     store: SitePath
     model: SitePath | None = None
     detector: SitePath | None = None
-    baseline: SitePath | None = None
+    baseline: SitePath | tuple[SitePath, ...] | None = None
     name: str = "Structural health"
     rate: float | None = Field(None, gt=0)
     channels: tuple[str, ...] | None = None
+    timezone: ZoneInfo | None = None
     pattern: str = "*"
     settle_seconds: float = Field(3, ge=0, le=3600)
     silent_after_hours: float = Field(36, gt=0)
+    notify: Addresses = Field(default_factory=_addresses_from_environment)
     mqtt: Broker | None = None
     http: Http = Field(default_factory=Http)
+    _file: Path = PrivateAttr(Path("SITE.toml"))
+
+    @property
+    def file(self) -> Path:
+        """The site file that this was read from."""
+        return self._file
+
+    @property
+    def baseline_files(self) -> tuple[Path, ...]:
+        return (self.baseline,) if isinstance(self.baseline, Path) else self.baseline or ()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -123,9 +147,7 @@ def load_site(path: str | Path) -> Site:
     if path.stat().st_size > MAX_SITE_BYTES:
         raise InputError(f"{path}: too large for a site file; give the site's TOML file")
     try:
-        return Site.model_validate(tomllib.loads(path.read_text("utf-8-sig")), context=path.parent)
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+        site = Site.model_validate(tomllib.loads(read_text(path)), context=path.parent)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}") from error
     except ValidationError as error:
@@ -135,3 +157,5 @@ def load_site(path: str | Path) -> Site:
             for problem in error.errors()
         )
         raise InputError(f"{path}: {'; '.join(problems)}. `paraaf init site FILE` shows every key") from error
+    site._file = path.absolute()
+    return site

@@ -1,34 +1,26 @@
-"""The history, in one SQLite file. A verdict, its alarms and their messages are written in one transaction."""
+"""The history. A verdict, its alarms, their tracks and their messages are written in one transaction.
 
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+Entries come in the order of their own time, and those of one time in the order stored.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
 
-from paraaf_keras.errors import InputError
-from paraaf_keras.gateway.events import Alarm, Entry, encode
+from paraaf_keras.gateway.clock import Period, timestamp
+from paraaf_keras.gateway.database import Database
 from paraaf_keras.gateway.inbox import RecordFile
+from paraaf_keras.gateway.results import Alarm, Entry, Json, Track, encode
 
-SCHEMA_VERSION = 1
-APPLICATION_ID = int.from_bytes(b"PaAF")
-SCHEMA = (
-    "CREATE TABLE records (number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, entry TEXT NOT NULL)",
-    "CREATE TABLE files (name TEXT PRIMARY KEY, signature TEXT, size INTEGER, modified_ns TEXT, digest TEXT, id TEXT)",
-    "CREATE INDEX files_by_content ON files (digest, modified_ns)",
-    # cleared_at is the number of the newest record at the moment of clearing.
-    "CREATE TABLE alarms (number INTEGER PRIMARY KEY, kind TEXT NOT NULL, cleared_at INTEGER, alarm TEXT NOT NULL)",
-    "CREATE TABLE outbox (number INTEGER PRIMARY KEY AUTOINCREMENT, subtopic TEXT NOT NULL, payload TEXT NOT NULL)",
-    "CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {SCHEMA_VERSION}",
-)
+# The outbox has a lane for each MQTT subtopic, and one for the messages to people.
+VERDICTS, ALARMS, PEOPLE = "", "/alarm", "notify"
+ALL_TIME = Period()
 
-
-class StoreError(InputError):
-    """The store cannot be read or written just now, as when the disk is full."""
+_ENTRIES = "SELECT entry FROM timeline JOIN records USING (number) WHERE time BETWEEN ? AND ?"
+_NEWEST_FIRST = "ORDER BY time DESC, number DESC"
 
 
 class KnownFile(NamedTuple):
@@ -43,98 +35,104 @@ class KnownFile(NamedTuple):
 
 class Message(NamedTuple):
     number: int
-    subtopic: str
+    lane: str
     payload: str
 
 
-@contextmanager
-def sole_monitor(path: Path) -> Iterator[None]:
-    """Hold the store's lock, which the system releases however the process ends."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = sqlite3.connect(f"{path.resolve()}.lock", timeout=0.2, isolation_level=None)
-        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-    except sqlite3.Error as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            raise InputError(f"{path}: another monitor is already running on this store; stop it first") from error
-        raise StoreError(f"{path}: {error}; check that its folder is writable and the disk has room") from error
-    with closing(lock):
-        yield
+class Clearing(NamedTuple):
+    """Only a record that was stored after `number`, and is no older than `time`, comes after it."""
+
+    number: int = 0
+    time: str = Period.start
 
 
-class Store:
-    """One connection, for one thread. Without `create`, a store that does not exist yet reads as empty.
+class Store(Database):
+    """Verdicts and alarms also wait in the outbox, in those of its `lanes` that are given, until they are delivered."""
 
-    With `publish`, verdicts and alarms also wait in the outbox until a broker has taken them.
-    """
+    def __init__(self, path: Path, *, create: bool = False, lanes: Collection[str] = ()):
+        super().__init__(path, create=create)
+        self._lanes = lanes
 
-    def __init__(self, path: Path, *, create: bool = False, publish: bool = False):
-        self._path, self._publish = path, publish
-        on_disk = create or (path.exists() and path.stat().st_size > 0)
-        with self._reporting():
-            # A rollback journal, not WAL: the history stays one file, and can be read on a full disk.
-            self._database = sqlite3.connect(path if on_disk else ":memory:", timeout=30, isolation_level=None)
-        if self._is_blank():
-            with self.transaction():
-                for statement in SCHEMA if self._is_blank() else ():
-                    self._run(statement)
-        if self._value("PRAGMA application_id") != APPLICATION_ID:
-            raise InputError(f"{path}: another program's database; set `store` to a new file")
-        if (version := self._value("PRAGMA user_version")) > SCHEMA_VERSION:
-            raise InputError(
-                f"{path} has schema version {version}, newer than this release reads: upgrade paraaf-keras"
-            )
-
-    def close(self) -> None:
-        self._database.close()
-
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All of the block's writes last, or none."""
-        with self._reporting(), self._database:
-            self._run("BEGIN IMMEDIATE")
-            yield
+    # Entries
 
     def add(self, entry: Entry) -> None:
-        """Append an entry."""
         self._run("INSERT INTO records (id, entry) VALUES (?, ?)", entry.id, encode(entry.to_json()))
-        self._queue("", entry)
+        self._queue(entry, VERDICTS)
 
     def withdraw(self, entry_id: str) -> None:
         """Drop a verdict that was given on a part of a record."""
         self._run("DELETE FROM records WHERE id = ?", entry_id)
 
-    def count(self) -> int:
-        return self._value("SELECT count(*) FROM records")
+    def count(self, period: Period = ALL_TIME) -> int:
+        return self._value("SELECT count(*) FROM timeline WHERE time BETWEEN ? AND ?", period.start, period.end)
 
-    def entries(self) -> Iterator[Entry]:
-        """All, oldest first. Read in short steps, so that a slow reader never holds up the monitor."""
-        last = 0
-        while rows := self._run("SELECT number, entry FROM records WHERE number > ? ORDER BY number LIMIT 200", last):
-            last = rows[-1][0]
-            yield from (Entry(**orjson.loads(text)) for _, text in rows)
+    def entry(self, entry_id: str) -> Entry | None:
+        return next(iter(self._entries("SELECT entry FROM records WHERE id = ?", entry_id)), None)
 
-    def latest(self, count: int, since_clearing: tuple[str, ...] = ()) -> list[Entry]:
-        """The newest entries, oldest first; only those stored since an alarm of the given kinds was last cleared."""
-        rows = self._run(
-            "SELECT entry FROM records WHERE number > (SELECT ifnull(max(cleared_at), 0) FROM alarms"
-            " WHERE kind IN (SELECT value FROM json_each(?))) ORDER BY number DESC LIMIT ?",
-            encode(since_clearing),
-            count,
+    def entries(self, period: Period = ALL_TIME) -> Iterator[Entry]:
+        """Oldest first. Read in short steps, so that a slow reader never holds up the monitor."""
+        query = (
+            "SELECT time, number, entry FROM timeline JOIN records USING (number)"
+            " WHERE (time, number) > (?, ?) AND time <= ? ORDER BY time, number LIMIT 50"
         )
-        return [Entry(**orjson.loads(text)) for (text,) in reversed(rows)]
+        last = period.start, 0
+        while rows := self._run(query, *last, period.end):
+            last = rows[-1][:2]
+            yield from (Entry(**orjson.loads(row[2])) for row in rows)
 
-    def spread(self, count: int) -> dict[int, Entry]:
-        """By number, the newest `count` entries and about as many spread evenly over the older ones."""
-        newest = self._newest_number()
-        older = max(newest - count, 0)
-        numbers = [*range(1, older + 1, older // count + 1), *range(older + 1, newest + 1)]
-        query = "SELECT number, entry FROM records WHERE number IN (SELECT value FROM json_each(?)) ORDER BY number"
-        return {number: Entry(**orjson.loads(text)) for number, text in self._run(query, encode(numbers))}
+    def latest(self, count: int, period: Period = ALL_TIME, *, after: int = 0, skip: int = 0) -> list[Entry]:
+        """The newest entries but `skip`, oldest first, among those stored after the one with the number `after`."""
+        numbers = f"SELECT number FROM timeline WHERE time BETWEEN ? AND ? AND +number > ? {_NEWEST_FIRST} LIMIT ?, ?"
+        rows = self._run(numbers, period.start, period.end, after, skip, count)
+        return [self._entries("SELECT entry FROM records WHERE number = ?", *row)[0] for row in reversed(rows)]
+
+    def newest(self, period: Period = ALL_TIME) -> Entry | None:
+        return next(iter(self.latest(1, period)), None)
+
+    def last_stored(self) -> Entry | None:
+        return next(iter(self._entries("SELECT entry FROM records ORDER BY number DESC LIMIT 1")), None)
+
+    def one_in_each(self, edges: Sequence[str]) -> list[Entry]:
+        """The first entry between each two successive times, where there is one."""
+        query = f"{_ENTRIES} AND time < ?2 ORDER BY time, number LIMIT 1"
+        return [entry for span in pairwise(edges) for entry in self._entries(query, *span)]
+
+    def verdicts_in_each(self, edges: Sequence[str]) -> list[dict[str, int]]:
+        """How often each verdict was given between each two successive times."""
+        query = (
+            "SELECT total(verdict = 'damaged'), total(verdict = 'cannot_tell'), total(verdict = 'no_damage_found')"
+            " FROM timeline WHERE time >= ? AND time < ?"
+        )
+        names = ("damaged", "cannot_tell", "no_damage_found")
+        return [dict(zip(names, map(int, self._run(query, *span)[0]), strict=True)) for span in pairwise(edges)]
+
+    def time_before(self, time: str) -> str | None:
+        """Of the last entry before a time."""
+        return self._value("SELECT max(time) FROM timeline WHERE time < ?", time)
+
+    def events(self, period: Period = ALL_TIME, last: int = -1) -> list[Entry]:
+        """The entries of records that a transient dominates, or the `last` few, oldest first."""
+        return self._entries(f"{_ENTRIES} AND is_event {_NEWEST_FIRST} LIMIT ?", period.start, period.end, last)[::-1]
+
+    def first_with(self, content: str, digest: str, other_than: str | None) -> Entry | None:
+        """The first entry with these samples, or of a file with these bytes whose samples were read."""
+        query = (
+            "SELECT entry FROM timeline JOIN records USING (number) WHERE {} AND id IS NOT ? ORDER BY number LIMIT 1"
+        )
+        found = self._entries(query.format("content = ?"), content, other_than)
+        found = found or self._entries(query.format("digest = ?"), digest, other_than)
+        return next((entry for entry in found if entry.channels), None)
+
+    # Files
 
     def has(self, file: RecordFile) -> bool:
         """Whether the file is unchanged since its verdict."""
         return self._value("SELECT signature FROM files WHERE name = ?", file.name) == file.signature
+
+    def signatures(self, names: Sequence[str]) -> dict[str, str]:
+        """Of those of the files that have a verdict, as they were then."""
+        query = "SELECT name, signature FROM json_each(?) CROSS JOIN files ON name = value"
+        return dict(self._run(query, encode(names)))
 
     def known_file(self, name: str) -> KnownFile | None:
         rows = self._run("SELECT name, signature, size, digest, id FROM files WHERE name = ?", name)
@@ -150,30 +148,65 @@ class Store:
         values = (file.name, file.signature, file.size, str(file.modified_ns), digest, entry_id)
         self._run("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", *values)
 
-    def save_alarm(self, alarm: Alarm) -> None:
-        """Store an alarm in its new state."""
-        cleared_at = self._newest_number() if alarm.cleared else None
-        self._run("REPLACE INTO alarms VALUES (?, ?, ?, ?)", alarm.number, alarm.kind, cleared_at, encode(alarm))
-        self._queue("/alarm", alarm)
+    # Alarms
 
-    def alarms(self, last: int = -1) -> list[Alarm]:
-        """All alarms, or the `last` few, oldest first."""
-        rows = self._run("SELECT alarm FROM alarms ORDER BY number DESC LIMIT ?", last)
+    def save_alarm(self, alarm: Alarm, *, announce: bool = True) -> None:
+        """Store an alarm in its new state."""
+        cleared_at = self._value("SELECT ifnull(max(number), 0) FROM records") if alarm.cleared else None
+        self._run("REPLACE INTO alarms VALUES (?, ?, ?, ?)", alarm.number, alarm.kind, cleared_at, encode(vars(alarm)))
+        if announce:
+            self._queue(alarm, ALARMS, PEOPLE)
+
+    def alarms(self, last: int = -1, kinds: Sequence[str] | None = None) -> list[Alarm]:
+        """All alarms, or the `last` few, or those of some `kinds`, oldest first."""
+        query = "SELECT alarm FROM alarms WHERE ?1 = 'null' OR kind IN (SELECT value FROM json_each(?1))"
+        rows = self._run(f"{query} ORDER BY number DESC LIMIT ?2", encode(kinds), last)
         return [Alarm(**orjson.loads(text)) for (text,) in reversed(rows)]
 
     def open_alarms(self) -> list[Alarm]:
         rows = self._run("SELECT alarm FROM alarms WHERE cleared_at IS NULL ORDER BY number")
         return [Alarm(**orjson.loads(text)) for (text,) in rows]
 
-    def next_message(self, after: int) -> Message | None:
-        rows = self._run("SELECT * FROM outbox WHERE number > ? ORDER BY number LIMIT 1", after)
+    def last_clearing(self, kinds: Sequence[str]) -> Clearing:
+        """Where the history stood when an alarm of these kinds was last cleared."""
+        query = "SELECT max(cleared_at) FROM alarms WHERE kind IN (SELECT value FROM json_each(?))"
+        if not (number := self._value(query, encode(kinds))):
+            return Clearing()
+        query = f"SELECT time FROM timeline WHERE time <= ? AND +number <= ? {_NEWEST_FIRST} LIMIT 1"
+        return Clearing(number, self._value(query, timestamp(), number) or Period.start)
+
+    # Tracks
+
+    def tracks(self) -> list[Track]:
+        return [Track(**orjson.loads(text)) for (text,) in self._run("SELECT track FROM tracks ORDER BY number")]
+
+    def save_track(self, track: Track) -> None:
+        self._run("REPLACE INTO tracks VALUES (?, ?)", track.number, encode(vars(track)))
+
+    def add_size(self, track: int, newest_id: str, size: Json) -> None:
+        """A track has one size for each record that ends a pool."""
+        self._run("REPLACE INTO sizes VALUES (?, ?, ?, ?)", track, size["end"], newest_id, encode(size))
+
+    def sizes(self, track: int, period: Period = ALL_TIME, most: int | None = None) -> list[Json]:
+        """Oldest first; if there are over `most`, an even choice that ends with the newest."""
+        query = "SELECT rowid FROM sizes WHERE track = ? AND time BETWEEN ? AND ? ORDER BY time DESC, rowid DESC"
+        rows = self._run(query, track, period.start, period.end)
+        chosen = reversed(rows[:: len(rows) // (most + 1) + 1] if most else rows)
+        return [orjson.loads(self._value("SELECT size FROM sizes WHERE rowid = ?", *row)) for row in chosen]
+
+    # The outbox
+
+    def next_message(self, lane: str, after: int) -> Message | None:
+        rows = self._run("SELECT * FROM outbox WHERE subtopic = ? AND number > ? ORDER BY number LIMIT 1", lane, after)
         return Message(*rows[0]) if rows else None
 
-    def mark_delivered(self, through: int) -> None:
-        self._run("DELETE FROM outbox WHERE number <= ?", through)
+    def mark_delivered(self, lane: str, through: int) -> None:
+        self._run("DELETE FROM outbox WHERE subtopic = ? AND number <= ?", lane, through)
 
     def undelivered(self) -> int:
         return self._value("SELECT count(*) FROM outbox")
+
+    # Notes
 
     def note(self, key: str) -> Any:
         """A JSON value kept by `set_note`, or None."""
@@ -184,29 +217,10 @@ class Store:
         if self._value("SELECT value FROM notes WHERE key = ?", key) != (text := encode(value)):
             self._run("REPLACE INTO notes VALUES (?, ?)", key, text)
 
-    def _queue(self, subtopic: str, event: Entry | Alarm) -> None:
-        if self._publish:
-            self._run("INSERT INTO outbox (subtopic, payload) VALUES (?, ?)", subtopic, encode(event.to_json()))
+    def _queue(self, subject: Entry | Alarm, *lanes: str) -> None:
+        for lane in lanes:
+            if lane in self._lanes:
+                self._run("INSERT INTO outbox (subtopic, payload) VALUES (?, ?)", lane, encode(subject.to_json()))
 
-    def _is_blank(self) -> bool:
-        return not self._value("SELECT count(*) FROM sqlite_master")
-
-    def _newest_number(self) -> int:
-        return self._value("SELECT ifnull(max(number), 0) FROM records")
-
-    def _value(self, query: str, *values: object) -> Any:
-        rows = self._run(query, *values)
-        return rows[0][0] if rows else None
-
-    def _run(self, query: str, *values: object) -> list[Any]:
-        with self._reporting():
-            return self._database.execute(query, values).fetchall()
-
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.OperationalError as error:
-            raise StoreError(f"{self._path}: {error}; check that it is writable and the disk has room") from error
-        except sqlite3.DatabaseError as error:
-            raise StoreError(f"{self._path}: {error}; restore a backup, or set `store` to a new file") from error
+    def _entries(self, query: str, *values: object) -> list[Entry]:
+        return [Entry(**orjson.loads(text)) for (text,) in self._run(query, *values)]

@@ -1,5 +1,6 @@
-"""Request bodies: as the raw file or as a multipart upload, and never larger than a limit."""
+"""Request bodies: as the raw file or as a multipart upload, never larger than a limit, and never waited for long."""
 
+import asyncio
 import re
 import shutil
 from collections.abc import AsyncIterator
@@ -15,6 +16,8 @@ from starlette.types import Message
 from paraaf_keras.errors import InputError
 
 SUFFIX_BY_START = {b"\x93NUMPY": ".npy", b"PK\3\4": ".npz", b"{": ".json"}  # for a body that comes without a name
+STALL_SECONDS = 10  # that a sender may pause for
+SLOWEST_RATE = 10_000  # bytes a second, over a whole body
 
 
 class Upload(NamedTuple):
@@ -60,16 +63,23 @@ def _suffix(path: Path) -> str:
 
 
 def _limited(request: Request, megabytes: float) -> Request:
-    """The same request, refused as soon as its stated or its actual length is too great."""
+    """The same request, refused as soon as its stated or its actual length is too great, or it stalls."""
     too_large = HTTPException(413, f"the body is larger than the limit of {megabytes:g} MB")
-    remaining = megabytes * 1e6
+    clock = asyncio.get_running_loop().time
+    remaining, deadline = megabytes * 1e6, clock() + STALL_SECONDS
     if float(request.headers.get("content-length", 0)) > remaining:
         raise too_large
 
     async def receive() -> Message:
-        nonlocal remaining
-        message = await request.receive()
-        remaining -= len(message.get("body", b""))
+        nonlocal remaining, deadline
+        try:
+            message = await asyncio.wait_for(request.receive(), deadline - clock())
+        except TimeoutError:
+            raise HTTPException(408, "the body stalled; send it again", {"Connection": "close"}) from None
+        if message["type"] == "http.disconnect":
+            raise HTTPException(400, "the sender hung up")
+        size = len(message.get("body", b""))
+        remaining, deadline = remaining - size, min(deadline + size / SLOWEST_RATE, clock() + STALL_SECONDS)
         if remaining < 0:
             raise too_large
         return message

@@ -5,16 +5,22 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import orjson
 import pytest
+from click.testing import CliRunner
 from paho.mqtt import client as paho
 
-from paraaf_keras.gateway.events import Entry
+from paraaf_keras.cli.main import main
+from paraaf_keras.gateway.alarms import open_store
+from paraaf_keras.gateway.clock import timestamp
 from paraaf_keras.gateway.monitor import monitor
+from paraaf_keras.gateway.results import Entry
 from paraaf_keras.gateway.site import load_site
-from paraaf_keras.gateway.store import Store
+from paraaf_keras.gateway.status import Status
 from paraaf_keras.signals.files import write_record
 from paraaf_keras.simulation.ambient import simulate_record
 from paraaf_keras.training.learning import learn
@@ -73,18 +79,24 @@ class Folder:
         self.site = load_site(self.file)
         return self
 
-    def drop(self, name=None, **options):
-        """Put a new record in the inbox."""
+    def drop(self, name=None, hours_ago=None, celsius=None, **options):
+        """Put a new record in the inbox, with time stamps if it has an age."""
         self._dropped += 1
         path = self.inbox / (name or f"{self._dropped:04}.npz")
-        write_record(path, self._simulate(self._dropped, **options))
+        start = hours_ago and datetime.now(UTC) - timedelta(hours=hours_ago)
+        temperatures = {} if celsius is None else {"air": celsius}
+        write_record(path, replace(self._simulate(self._dropped, **options), start=start, temperatures=temperatures))
         return path
 
     def run(self):
         return list(monitor(self.site, once=True))
 
     def store(self, **options):
-        return closing(Store(self.site.store, **options))
+        return open_store(self.site, **options)
+
+    def state(self):
+        with self.store() as store:
+            return Status.of(self.site, store).state.key
 
     def entries(self):
         with self.store() as store:
@@ -113,10 +125,22 @@ def entry():
     """Makes the entry with a given number."""
 
     def make(number, verdict="no_damage_found", **fields):
-        defaults = {"record": f"{number}.csv", "reason": "Because.", "time": "2027-03-01T08:00:00+00:00"}
+        defaults = {"record": f"{number}.csv", "reason": "Because.", "time": timestamp()}
         return Entry(id=f"id{number}", digest=f"digest{number}", verdict=verdict, **defaults | fields)
 
     return make
+
+
+@pytest.fixture
+def paraaf():
+    """Runs a command. The result's `lines` are its JSON objects."""
+
+    def run(*words):
+        result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+        result.lines = [orjson.loads(line) for line in result.stdout.splitlines()] if "--json" in words else None
+        return result
+
+    return run
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from paraaf_keras.gateway.inbox import Inbox
 
 
 def watch(folder, pattern="*"):
-    return Inbox(folder, pattern, 60, stored=lambda file: False)
+    return Inbox(folder, pattern, 60, signatures=lambda names: {})
 
 
 def test_records_come_oldest_first_and_files_on_their_way_in_are_left_alone(tmp_path):

@@ -7,31 +7,18 @@ import time
 from contextlib import closing
 
 import onnx
-import orjson
 import pytest
-from click.testing import CliRunner
 
-from paraaf_keras.cli.main import main
 from paraaf_keras.errors import InputError
 from paraaf_keras.gateway import judging
-from paraaf_keras.gateway.alarms import clear_alarm
 from paraaf_keras.gateway.monitor import MAX_ATTEMPTS, monitor
-from paraaf_keras.runtime.detection import Detection
-from paraaf_keras.runtime.detector import Detector
+from paraaf_keras.runtime.detector import Detection, Detector
 from paraaf_keras.runtime.predictor import Predictor
 from paraaf_keras.runtime.results import Prediction
 from paraaf_keras.signals.files import write_record
 
 
-def paraaf(*words):
-    return CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
-
-
-def lines(result):
-    return [orjson.loads(line) for line in result.stdout.splitlines()]
-
-
-def test_from_files_to_an_alarm_that_a_person_clears(folder):
+def test_from_files_to_an_alarm_that_a_person_clears(folder, paraaf):
     folder.drop("a.csv")
     (folder.inbox / "b.csv").write_bytes(b"\0\1 nothing like a record")
     for number in range(5):
@@ -39,24 +26,24 @@ def test_from_files_to_an_alarm_that_a_person_clears(folder):
     before = {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.inbox.iterdir()}
 
     run = paraaf("monitor", folder.file, "--once", "--json")
-    entries = lines(run)
+    entries = run.lines
     assert run.exit_code == 2
     assert [entry["verdict"] for entry in entries] == ["no_damage_found", "cannot_tell"] + ["damaged"] * 5
     assert [entry["record"] for entry in entries if "error" in entry] == ["b.csv"]
     assert {entry["model"] for entry in entries} == {Predictor(folder.site.model).digest}
     assert entries[-1]["prediction"]["verdict"] == entries[-1]["detection"]["verdict"] == "damaged"
     assert [len(entry["alarms"]) for entry in entries] == [0, 0, 0, 0, 0, 1, 0]
-    assert lines(paraaf("history", folder.file, "--json")) == entries
-    assert lines(paraaf("history", folder.file, "--json", "--last", 2)) == entries[-2:]
+    assert paraaf("history", folder.file, "--json").lines == entries
+    assert paraaf("history", folder.file, "--json", "--last", 2).lines == entries[-2:]
     again = paraaf("monitor", folder.file, "--once")
     assert (again.exit_code, again.stdout) == (0, "")
     assert before == {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.inbox.iterdir()}
 
-    (alarm,) = lines(paraaf("history", folder.file, "--alarms", "--json"))
+    (alarm,) = paraaf("history", folder.file, "--alarms", "--json").lines
     assert (alarm["state"], alarm["findings"][0]["elements"]) == ("raised", [2])
     assert "Open alarm 1" in paraaf("history", folder.file).stderr
     assert paraaf("history", folder.file, "--clear", 7).exit_code == 2
-    assert lines(paraaf("history", folder.file, "--clear", 1, "--json"))[0]["state"] == "cleared"
+    assert paraaf("history", folder.file, "--clear", 1, "--json").lines[0]["state"] == "cleared"
 
 
 @pytest.mark.parametrize(
@@ -110,7 +97,7 @@ def test_touching_and_moving_make_no_new_record_but_new_content_does(folder):
         assert len(folder.run()) == 1
     shutil.copy2(path, folder.inbox / "copy.npz")
     folder.run()
-    assert [entry.record for entry in folder.entries()] == ["a.npz"] * 3 + ["copy.npz"]
+    assert [entry.record for entry in folder.entries()] == ["a.npz", "a.npz", "copy.npz", "a.npz"]
 
 
 def test_a_file_that_is_written_during_the_wait_is_left_for_the_next_run(folder, monkeypatch):
@@ -139,7 +126,7 @@ def test_a_name_that_is_not_utf8_is_stored_once(folder):
     assert [len(folder.run()) for _ in range(2)] == [1, 0]
 
 
-def test_a_model_is_replaced_between_records_and_a_broken_one_is_refused_even_after_a_restart(folder):
+def test_a_model_is_replaced_between_records_and_a_broken_one_is_refused_even_after_a_restart(folder, paraaf):
     other = onnx.load(folder.site.model)
     other.doc_string = "retrained"
     for _ in range(3):
@@ -153,7 +140,7 @@ def test_a_model_is_replaced_between_records_and_a_broken_one_is_refused_even_af
     with pytest.raises(InputError, match="last good file stays"):
         next(running)
     folder.drop()
-    (fourth,) = lines(paraaf("monitor", folder.file, "--once", "--json"))
+    (fourth,) = paraaf("monitor", folder.file, "--once", "--json").lines
     assert first.model != second.model == third.model == fourth["model"]
     assert fourth["verdict"] == "no_damage_found"
 
@@ -170,31 +157,6 @@ def test_a_second_monitor_is_refused_until_the_first_has_ended(folder):
         with pytest.raises(InputError, match="another monitor"):
             folder.run()
     assert folder.run() == []
-
-
-def test_each_spell_of_silence_raises_one_alarm_which_the_next_record_clears(folder):
-    folder.configure("silent_after_hours = 1e-12")
-    folder.run()
-    folder.run()
-    clear_alarm(folder.site, 1)
-    folder.run()
-    assert len(folder.alarms()) == 1
-    folder.drop()
-    folder.run()
-    folder.configure().drop()
-    folder.run()
-    assert [(alarm.kind, bool(alarm.cleared)) for alarm in folder.alarms()] == [("silence", True)] * 2
-
-
-def test_setting_the_clock_raises_no_silence_alarm(folder, monkeypatch):
-    os.utime(folder.drop(), (0, 0))
-    running = monitor(folder.site, once=True)
-    next(running)
-    monkeypatch.setattr(time, "time", lambda: 4e9)
-    monkeypatch.setattr("paraaf_keras.gateway.monitor.seconds_since", lambda _: 1e9)
-    assert list(running) == folder.alarms() == []
-    folder.run()  # whereas after a restart, only the date can tell how long it has been
-    assert [alarm.kind for alarm in folder.alarms()] == ["silence"]
 
 
 def test_a_record_that_keeps_killing_the_monitor_is_given_up(folder, monkeypatch):

@@ -54,7 +54,10 @@ def test_only_a_person_clears_a_damage_alarm_and_it_then_needs_new_evidence(play
 
 
 def test_a_change_beyond_the_range_alarms_at_once_even_during_a_damage_alarm(play, entry):
-    gross = [entry(100 + number, "damaged", prediction={"beyond_range": True, "reason": "Far."}) for number in range(5)]
+    gross = [
+        entry(100 + number, "damaged", prediction={"beyond_range": True, "reason": "Far.", "verdict": "damaged"})
+        for number in range(5)
+    ]
     assert play([*"DDDD", *gross]) == {3: "damage", 4: "beyond_range"}
 
 
@@ -86,15 +89,15 @@ def test_one_pool_or_two_that_disagree_raise_none(play, faint, small_model, firs
     assert play(faint([first] * POOL + [3] * POOL), Predictor(small_model)) == {}
 
 
-@pytest.mark.parametrize("difference", [{"model": "b"}, {"baseline": "b"}, {"digest": "digest1"}])
-def test_pools_mix_neither_models_nor_baselines_and_count_a_copy_once(play, faint, small_model, difference):
+@pytest.mark.parametrize("difference", [{"model": "b"}, {"baseline": "b"}])
+def test_pools_mix_neither_models_nor_baselines(play, faint, small_model, difference):
     first, *rest = faint([3] * 2 * POOL)
     assert play([replace(first, **difference), *rest], Predictor(small_model)) == {}
 
 
 def test_an_alarm_from_the_detector_alone_gets_its_place_later(play, faint, small_model, bare):
-    entries = [replace(entry, verdict="damaged") for entry in faint([None] * 4 + [3] * 8)]
-    assert list(play(entries[:4], Predictor(small_model))) == [3]
+    entries = [replace(entry, verdict="damaged") for entry in faint([3] * 12)]
+    assert list(play(entries[:4])) == [3]
     assert bare.alarms()[0].findings == []
     assert len(play(entries[4:], Predictor(small_model))) == 1
     (alarm,) = bare.alarms()

@@ -1,13 +1,19 @@
+import asyncio
 import io
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 
+import httpx
 import numpy as np
 import orjson
 import pytest
+from fastapi import HTTPException, Request
 from fastapi.testclient import TestClient
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.gateway import server
+from paraaf_keras.gateway import server, uploads
 from paraaf_keras.modal.files import read_modes, write_modes
 from paraaf_keras.runtime.predictor import Predictor
 from paraaf_keras.signals.identification import identify
@@ -61,6 +67,12 @@ def test_an_oversized_body_is_refused_with_or_without_a_stated_length(folder):
     assert client.post("/predict", content=b"1" * (server.MAX_MODES_MB * 10**6 + 1)).status_code == 413
 
 
+def test_a_small_compressed_body_is_refused_before_it_is_unpacked(folder):
+    np.savez_compressed(body := io.BytesIO(), samples=np.zeros((300_000, 4), np.int8), rate=16)
+    answer = connect(folder.configure("[http]\nmax_record_mb = 1")).post("/detect", content=body.getvalue())
+    assert (answer.status_code, "250,000" in answer.json()["error"]) == (422, True)
+
+
 def test_a_part_that_the_site_lacks_is_not_found(folder):
     assert connect(folder.configure(parts=["model"])).post("/detect", content=b"1").status_code == 404
 
@@ -69,13 +81,13 @@ def test_a_token_guards_every_route_and_shows_nowhere(folder):
     client = connect(folder.configure(f'[http]\ntoken = "{TOKEN}"'))
     bearer = {"Authorization": f"Bearer {TOKEN}"}
     paths = client.get("/openapi.json", headers=bearer).json()["paths"]
-    assert set(paths) == {"/", "/health", "/predict", "/detect"}
+    assert set(paths) == {"/", "/records", "/record", "/health", "/predict", "/detect"}
     for path, (method,) in [*paths.items(), ("/openapi.json", ["get"])]:
         for wrong in ("", "Bearer wrong", "Basic ???", "Bearer"):
             assert client.request(method, path, headers={"Authorization": wrong}).status_code == 401
         for right in ({"headers": bearer}, {"auth": ("anyone", TOKEN)}):
             answer = client.request(method, path, **right)
-            assert answer.status_code == (200 if method == "get" else 422)
+            assert answer.status_code == (422 if method == "post" else 404 if path == "/record" else 200)
             assert TOKEN not in answer.text
 
 
@@ -91,3 +103,43 @@ def test_any_address_but_loopback_needs_a_token(folder, monkeypatch, host):
     monkeypatch.setattr(server.socket, "create_server", lambda *_, **__: pytest.fail("it tried to listen"))
     with pytest.raises(InputError, match="needs a token"):
         server.serve(folder.site, host)
+
+
+def test_a_browser_gets_pages_for_refusals_and_a_program_json(folder):
+    client = connect(folder.configure(f'[http]\ntoken = "{TOKEN}"'))
+    refused = client.get("/")
+    assert (refused.status_code, "Basic" in refused.headers["www-authenticate"]) == (401, True)
+    assert "Please sign in" in refused.text
+    assert "token" in client.get("/health").json()["detail"]
+    client.headers.update({"Authorization": f"Bearer {TOKEN}", "Accept": "text/html"})
+    for path, status in {"/absent": 404, "/record?id=1": 404, "/records?page=x": 404, "/?from=<b>": 422}.items():
+        answer = client.get(path)
+        assert (answer.status_code, "<h2>This page cannot" in answer.text, "<b>" in answer.text) == (
+            status,
+            True,
+            False,
+        )
+    folder.site.store.write_text("no database " * 100)
+    assert "restore a backup" in client.get("/").text
+
+
+def test_stalled_uploads_leave_health_and_the_page_up(folder, start):
+    address = start("serve", folder.file, "--port", 0).stderr.readline().split()[-1]
+    with ExitStack() as stack:
+        for _ in range(100):
+            sender = stack.enter_context(socket.create_connection(("127.0.0.1", int(address.rpartition(":")[2]))))
+            sender.sendall(b"POST /detect HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1000\r\n\r\n1,2")
+        assert b" 503 " in sender.recv(100)
+        for path in ("/health", "/"):
+            assert httpx.get(address + path, timeout=60, trust_env=False).status_code == 200
+
+
+def test_an_upload_that_stalls_is_given_up(monkeypatch):
+    async def upload():
+        request = Request({"type": "http", "headers": []}, asyncio.Queue().get)
+        async with uploads.received(request, None, 1):
+            pytest.fail("there was no body")
+
+    monkeypatch.setattr(uploads, "STALL_SECONDS", 0.01)
+    with pytest.raises(HTTPException, match="408"), ThreadPoolExecutor() as pool:
+        pool.submit(asyncio.run, upload()).result()

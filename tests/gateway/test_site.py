@@ -28,6 +28,7 @@ def test_the_template_loads_as_it_is_and_with_every_key_switched_on(load, tmp_pa
 
 def test_a_file_from_notepad_loads(load):
     assert load(PLAIN.replace("\n", "\r\n") + "rate = 200", "utf-8-sig").rate == 200
+    assert {load(PLAIN + 'name = "Brücke"', encoding).name for encoding in ("cp1252", "utf-16")} == {"Brücke"}
 
 
 @pytest.mark.parametrize(
@@ -36,6 +37,8 @@ def test_a_file_from_notepad_loads(load):
         (PLAIN + "rat = 200", "rat: unknown key"),
         (PLAIN + "rate = 0", "rate: .* greater than 0"),
         (PLAIN + "rate = nan", "rate: .* finite"),
+        (PLAIN + 'timezone = "Amsterdam"', "timezone"),
+        (PLAIN + 'notify = [["mailto://u:hunter2@example.invalid"]]', "notify"),
         (PLAIN + "rate = ", "line 4|end of document"),
         ('inbox = "a"\nstore = "b"', "a model, a detector or both"),
         (PLAIN.replace('"records"', '"."'), "folder of their own"),

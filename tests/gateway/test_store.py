@@ -3,18 +3,55 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import orjson
 import pytest
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.gateway.history import history_page, summarise
+from paraaf_keras.gateway import database
+from paraaf_keras.gateway.history import list_tracks
+from paraaf_keras.gateway.report import history_page
 from paraaf_keras.gateway.store import Store
 
+STORED = Path(__file__).parents[1] / "stored"
 
-def test_a_store_of_version_1_still_opens(bare):
-    shutil.copy(Path(__file__).parents[1] / "stored/history-1.sqlite", bare.site.store)
-    assert [entry.verdict for entry in bare.entries()] == ["no_damage_found", "cannot_tell"] + ["damaged"] * 4
-    assert [(alarm.kind, alarm.findings[0]["elements"]) for alarm in bare.alarms()] == [("damage", [2])]
-    assert "Alarm: damage found" in history_page(summarise(bare.site))
+
+def rows(path, table, column):
+    with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as connection:
+        return [orjson.loads(text) for (text,) in connection.execute(f"SELECT {column} FROM {table} ORDER BY number")]
+
+
+@pytest.mark.parametrize("is_migrated", [False, True])
+def test_a_store_of_version_1_opens_whole_and_only_a_writer_changes_it(bare, is_migrated):
+    original = STORED / "history-1.sqlite"
+    shutil.copy(original, bare.site.store)
+    if is_migrated:
+        Store(bare.site.store, create=True).close()
+    for entry, stored in zip(bare.entries(), rows(original, "records", "entry"), strict=True):
+        assert entry.to_json().items() >= stored.items()
+    (alarm,), (stored,), (track,) = bare.alarms(), rows(original, "alarms", "alarm"), list_tracks(bare.site)
+    assert vars(alarm).items() >= stored.items()
+    assert track.items() >= stored["findings"][0].items()
+    assert (track["elements"], round(track["stiffness_loss"], 2)) == ([2], 0.25)
+    assert "Alarm: damage found" in history_page(bare.site)
+    assert (bare.site.store.read_bytes() != original.read_bytes()) == is_migrated
+
+
+def test_a_monitor_carries_on_with_the_alarm_of_a_version_1_store(folder):
+    shutil.copy(STORED / "history-1.sqlite", folder.site.store)
+    for _ in range(3):
+        folder.drop(loss={2: 0.4})
+    folder.run()
+    (alarm,) = (each for each in folder.alarms() if each.kind == "damage")
+    assert "element 2" in alarm.updates[0]["news"]
+    assert [(each["track"], round(each["stiffness_loss"], 1)) for each in alarm.findings] == [(1, 0.4)]
+
+
+def test_a_migration_that_fails_leaves_version_1(bare, monkeypatch):
+    shutil.copy(STORED / "history-1.sqlite", bare.site.store)
+    monkeypatch.setattr(database, "STEPS", (database.STEPS[0], (*database.STEPS[1], "no statement")))
+    with pytest.raises(InputError):
+        Store(bare.site.store, create=True)
+    assert bare.site.store.read_bytes() == (STORED / "history-1.sqlite").read_bytes()
 
 
 def test_reading_a_store_that_does_not_exist_creates_none(bare):
@@ -23,14 +60,14 @@ def test_reading_a_store_that_does_not_exist_creates_none(bare):
 
 
 def test_a_failed_transaction_leaves_neither_verdict_nor_message(bare, entry):
-    with bare.store(create=True, publish=True) as store:
+    with bare.configure("[mqtt]").store(create=True) as store:
         with pytest.raises(KeyboardInterrupt), store.transaction():
             store.add(entry(1))
             raise KeyboardInterrupt
         assert (store.count(), store.undelivered()) == (0, 0)
 
 
-def test_a_paused_reader_does_not_block_the_writer_and_the_page_reads_a_bounded_number(bare, entry):
+def test_a_paused_reader_does_not_block_the_writer(bare, entry):
     with bare.store(create=True) as writer, bare.store() as reader:
         with writer.transaction():
             for number in range(1, 1001):
@@ -39,20 +76,16 @@ def test_a_paused_reader_does_not_block_the_writer_and_the_page_reads_a_bounded_
         next(listing)
         writer.add(entry(1001))
         assert [each.id for each in listing] == [f"id{number}" for number in range(2, 1002)]
-        numbers = list(reader.spread(20))
-    assert len(numbers) <= 40
-    assert numbers[0] == 1
-    assert numbers[-20:] == list(range(982, 1002))
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [("user_version = 2", "upgrade"), ("application_id = 7", "another program")]
+    ("change", "message"), [("user_version = 3", "upgrade"), ("application_id = 7", "another program")]
 )
 def test_a_newer_or_foreign_database_is_refused_and_untouched(tmp_path, change, message):
     path = tmp_path / "history.sqlite"
     Store(path, create=True).close()
-    with closing(sqlite3.connect(path)) as database:
-        database.execute(f"PRAGMA {change}")
+    with closing(sqlite3.connect(path)) as connection:
+        connection.execute(f"PRAGMA {change}")
     before = path.read_bytes()
     with pytest.raises(InputError, match=message):
         Store(path, create=True)

@@ -1,0 +1,83 @@
+"""The mean modes of several records, which show a smaller damage than one record does, and size it better."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+
+from paraaf_keras.gateway.clock import seconds_of, timestamp
+from paraaf_keras.gateway.judging import modes_of
+from paraaf_keras.gateway.results import Entry, Json
+from paraaf_keras.runtime.predictor import Predictor
+
+POOL = 6  # records
+STEP = 4  # half-widths of a record's 90% interval: two records of one state differ by as much once in 300,000 times
+
+
+@dataclass(frozen=True)
+class Pool:
+    """What the model finds in the mean of `entries`."""
+
+    entries: Sequence[Entry]
+    predictor: Predictor
+
+    @cached_property
+    def findings(self) -> list[Json] | None:
+        """The damages, most probable first. None if the model cannot tell."""
+        pooled = self.predictor.pool([modes_of(entry) for entry in self.entries])
+        if pooled.verdict == "cannot_tell":
+            return None
+        return damages(pooled.to_json()["findings"]) if pooled.verdict == "damaged" else []
+
+
+def size_from(finding: Json, entries: Sequence[Entry]) -> Json:
+    """A finding with the records that it rests on. A size that changes is the size at their mean time."""
+    middle = timestamp(fmean(seconds_of(entry.time) for entry in entries))
+    return {"time": middle, "start": entries[0].time, "end": entries[-1].time, "records": len(entries)} | finding
+
+
+def finding_of(size: Json) -> Json:
+    """The inverse of `size_from`."""
+    return {name: value for name, value in size.items() if name not in ("time", "start", "end", "records")}
+
+
+def poolable(entries: Sequence[Entry], like: Entry) -> list[Entry]:
+    """Those that the model and baseline which judged `like` could judge."""
+    return [
+        entry
+        for entry in entries
+        if (entry.model, entry.baseline) == (like.model, like.baseline)
+        and entry.prediction
+        and entry.prediction["verdict"] != "cannot_tell"
+    ]
+
+
+def steady_run(entries: Sequence[Entry], least: int, since: str) -> Sequence[Entry]:
+    """The last `least` entries, and up to `POOL` in all: back to a step in the damage, or to the time `since`."""
+    count = least
+    while count < min(POOL, len(entries)):
+        earlier = entries[-count - 1]
+        if earlier.time < since or _has_step(earlier, entries[-1]) or _has_step(entries[-1], earlier):
+            break
+        count += 1
+    return entries[-count:]
+
+
+def damages(findings: Sequence[Json]) -> list[Json]:
+    """Added mass is no damage."""
+    return [finding for finding in findings if finding.get("kind") != "mass"]
+
+
+def at_same_place(finding: Json, other: Json) -> bool:
+    if finding["elements"] or other["elements"]:
+        return not set(finding["elements"]).isdisjoint(other["elements"])
+    return (finding["kind"], finding["place"]) == (other["kind"], other["place"])
+
+
+def _has_step(one: Entry, other: Entry) -> bool:
+    """Whether a damage in `one` has clearly another size in the `other`."""
+    for finding in one.findings:
+        there = next((each["stiffness_loss"] for each in other.findings if at_same_place(finding, each)), 0)
+        if abs(finding["stiffness_loss"] - there) > STEP * (finding["high"] - finding["low"]) / 2:
+            return True
+    return False
