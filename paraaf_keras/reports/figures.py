@@ -1,21 +1,15 @@
-"""Drawing and saving shared by the plots."""
+"""Saving a figure, as a file or into a page."""
 
 import io
+import warnings
 from pathlib import Path
 
 import matplotlib
-import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
-from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 
-from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
 from paraaf_keras.outputs import PLOT, atomic_path
-from paraaf_keras.structures.geometry import Geometry
 
-DAMAGE_COLOURS = LinearSegmentedColormap.from_list("damage", ["#c3ccd5", "#f5c542", "#e8590c", "#8b0000"])
 PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 
@@ -35,29 +29,8 @@ def save_figure(figure: Figure, path: str | Path) -> None:
 def figure_svg(figure: Figure) -> str:
     """A figure as an <svg> element for a page."""
     buffer = io.StringIO()
-    with matplotlib.rc_context({"svg.fonttype": "none"}):
+    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # the browser has its own fonts
         figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     text = buffer.getvalue()
     return text[text.index("<svg") :]
-
-
-def draw_damage(axes: Axes, geometry: Geometry, values: Floats, label: str, limit: float) -> None:
-    """Colour each element by its value, a fraction shown in percent, from 0 to `limit`."""
-    width = float(np.clip(50 / np.sqrt(len(values)), 2, 6))
-    order = np.argsort(values)  # the worst on top
-    lines = LineCollection(
-        list(np.array(geometry.elements)[order]),
-        array=np.asarray(values)[order],
-        cmap=DAMAGE_COLOURS,
-        norm=Normalize(0, limit),
-        linewidths=width,
-    )
-    axes.add_collection(LineCollection(geometry.outline, colors="#9aa5b1", linewidths=1.5))
-    axes.add_collection(lines)
-    for points, marker, size in ((geometry.supports, 6, 11), (geometry.sensors, "o", width * 0.7)):
-        axes.plot(*np.reshape(points, (-1, 2)).T, linestyle="", marker=marker, markersize=size, color="#1f3a5f")
-    axes.set_aspect("equal", adjustable="datalim")
-    axes.margins(0.06)
-    axes.autoscale_view()
-    axes.set_axis_off()
-    axes.figure.colorbar(lines, ax=axes, label=label, shrink=0.8, format=lambda value, _: f"{100 * value:g}%")

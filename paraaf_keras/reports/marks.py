@@ -8,6 +8,7 @@ from paraaf_keras.runtime.results import Finding
 RED, AMBER, BLUE = "#c5221f", "#d9730d", "#1565c0"
 SURE = 0.5  # a finding less probable than this is amber
 NAMED_ELEMENTS = 3
+SPELLED_OUT = 3  # later findings show their number alone
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ def finding_marks(findings: Sequence[Finding], names: Sequence[str]) -> list[Mar
         Mark(
             finding.elements,
             finding_colour(finding),
-            (f"{number}. {place_of(finding, names)}", str(number)),
+            (f"{number}. {place_of(finding, names)}", str(number))[number > SPELLED_OUT :],
             finding.at,
             dashed=finding.extent == "one_of" and len(finding.elements) > 1,
             ringed=True,

@@ -1,6 +1,5 @@
 """The strokes and labels of a drawing."""
 
-import textwrap
 from collections.abc import Collection, Sequence
 from math import ceil
 from typing import TYPE_CHECKING
@@ -35,6 +34,10 @@ CALLOUT_LETTERS, CALLOUT_LINES = 19, 4
 
 def line_weight(lines: int) -> float:
     return float(np.clip(18 / np.sqrt(lines), 0.3, 2.4))
+
+
+def _cut(name: str, letters: int = 24) -> str:
+    return name if len(name) <= letters else name[: letters - 1] + "…"
 
 
 class Pen:
@@ -117,13 +120,14 @@ class Pen:
         if length < 24:
             return
         side = np.array([1, 0]) if slanted else side
-        steps = max(1, int(length / (50 if slanted else 36)))
+        apart = 50 if slanted else max(36, 9 * len(f"{high:.0f}") * abs(side[1]))
+        steps = max(1, int(length / apart))
         values = np.asarray(MaxNLocator(steps, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
         values = values[(values >= low - 1e-9) & (values <= high + 1e-9)] if steps > 1 else np.array([low, high])
         ticks = ends[0] + ((values - low) / (high - low))[:, None] * (ends[1] - ends[0])
         self.sheet.lines(np.array([ends, *np.stack([ticks, ticks + 3 * side], axis=1)]), colors=GREY, linewidths=0.6)
         for value, tick in zip(values, ticks, strict=True):
-            text = f"{round(value, 2) + 0:g}"
+            text = f"{round(value, 2):z.10g}"
             text = f"{name}{text} m" if value == values[-1] else text
             half = text_size(text, SMALL_FONT) / 2
             centre = np.clip(tick + side * (half + 4), half, self.sheet.size - half)
@@ -134,7 +138,7 @@ class Pen:
         names, letters = self.drawing.element_names, int((self.sheet.size[0] - 110) / LETTER_WIDTH / FONT)
         if self.count <= LISTED_ELEMENTS:
             for name, line in zip(names, self.lines, strict=True):
-                text = name if len(name) <= letters else name[: letters - 1] + "…"
+                text = _cut(name, letters)
                 self.sheet.text(text, line[1] + [8 + text_size(text, FONT)[0] / 2, 0], FONT, left=True, color=INK)
             return
         starts = np.flatnonzero(self.drawing.lines[:, 0, 0] == 0)
@@ -193,7 +197,7 @@ class Pen:
         silent = np.array([name in dead for name in self.drawing.sensors])
         self.sheet.markers(points[silent], "X", 10, color=RED, mec="white", mew=0.6, zorder=5)
         return [
-            (np.array(point), textwrap.shorten(", ".join(names), 30, placeholder="…"), SENSOR if alive else RED)
+            (np.array(point), _cut(", ".join(names)), SENSOR if alive else RED)
             for (alive, *point), names in sorted(together.items(), key=lambda item: item[0][0])
         ]
 
@@ -216,7 +220,7 @@ class Pen:
         """A beam's spans under its scale, and the names that the structure file gives."""
         members: dict[str, list[int]] = {}
         for index, name in enumerate(self.drawing.element_names):
-            if not UNNAMED.match(name):
+            if not (UNNAMED.match(name) or name.startswith("element ")):
                 members.setdefault(PART.sub("", name), []).append(index)
         centres = {name: self.lines[indices].mean(axis=(0, 1)) for name, indices in members.items()}
         if len(all_spans := spans(self.geometry)) > 1:
@@ -227,7 +231,7 @@ class Pen:
             centres = {name: centre for name, centre in centres.items() if "span" not in name.lower()}
         if len(centres) <= MOST_MEMBER_NAMES:
             for name, centre in centres.items():
-                self.label(textwrap.shorten(name, 30, placeholder="…"), centre, GREY, first=3, minor=True)
+                self.label(_cut(name), centre, GREY, first=3, minor=True)
 
     def label(self, text: str, point: Floats, colour: str, first: int, minor: bool = False) -> None:
         """Text beside a point, if there is room. A `minor` one may cover no line."""
