@@ -1,4 +1,4 @@
-"""Time and memory of reading records and modes from CSV, beside the table libraries that are installed.
+"""Time and memory of reading records and modes from CSV and TDMS, beside the table libraries that are installed.
 
 Each figure is a whole process, imports included. `--day` adds a 24-hour record, which takes 3 GB of disk.
 """
@@ -12,8 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from measuring import print_markdown, run_command
 
-from paraaf_keras.modal.files import write_modes
-from paraaf_keras.modal.types import Modes
+from paraaf_keras import Modes, write_modes
 
 RATE = 200
 RECORD = "from paraaf_keras.signals.files import read_record; read_record(path)"
@@ -38,6 +37,26 @@ def write_csv(path: Path, minutes: int, channels: int, digits: int, dated: bool 
             file.writelines(f"{time},{row}\n" for time, row in zip(times.tolist(), rows, strict=True))
 
 
+def write_tracked(path: Path, rows: int) -> None:
+    random = np.random.default_rng(0)
+    frequencies = (np.arange(1, 6) + random.random((rows, 5)) / 10).round(4).astype(str)
+    frequencies[random.random((rows, 5)) < 0.4] = ""
+    dates = (np.datetime64("2027-01-02T00:00") + 30 * np.arange(rows)).astype(str)
+    np.savetxt(path, np.column_stack([dates, frequencies]), "%s", ",", header="date,f1,f2,f3,f4,f5", comments="")
+
+
+def write_tdms(path: Path) -> None:
+    """Sixteen channels of doubles, in 200 segments of a minute."""
+    from nptdms import ChannelObject, TdmsWriter
+
+    noise = np.random.default_rng(0).normal(size=(16, 60 * RATE))
+    with TdmsWriter(path) as writer:
+        for _ in range(200):
+            writer.write_segment(
+                [ChannelObject("a", f"L{at}", values, {"wf_increment": 1 / RATE}) for at, values in enumerate(noise)]
+            )
+
+
 def measure(script: str, path: Path) -> str:
     repeats = 3 if path.stat().st_size < 1e8 else 1
     runs = (run_command(sys.executable, "-c", f"path = {str(path)!r}; {script}") for _ in range(repeats))
@@ -60,8 +79,14 @@ def results(path: Path, peers: list[str]) -> Iterator[list[str]]:
 
     random, sensors = np.random.default_rng(0), tuple(f"L{number}" for number in range(14))
     for count in (10_000, 100_000):
+        path.unlink()
         write_modes(path, [Modes(1 + random.random(7), random.random((7, 14)), sensors, str(n)) for n in range(count)])
         yield row(f"{count:,} cases of 7 modes, 14 sensors", MODES)
+    write_tracked(path, 50_000)
+    yield row("50,000 rows of 5 tracked frequencies, 40% missing", MODES)
+    if find_spec("nptdms"):
+        write_tdms(path)
+        yield row("2 of 16 channels of a TDMS file", RECORD.replace("(path)", "(path, channels=['L1', 'L2'])"))
 
 
 if __name__ == "__main__":

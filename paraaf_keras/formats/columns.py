@@ -17,7 +17,7 @@ _TIME = r"\b((date|unix|epoch)?time(stamps?|s)?|elapsed|zeit|tijd|temps|tempo|ti
 _TIME_ALONE = r"t|ts|s|ms|secs?|seconds?|epoch|unix|utc|x value"
 _TEMPERATURE = r"\b(([a-z]|air|amb|ext|int)?temp(?! (sd|std))|tmp|temp[eé]rat\w*|thermo\w*)\b"
 _TEMPERATURE_ALONE = r"air ?tc?( \w+)?|t ?(air|amb\w*|ext|int)( \w+)?|t [cfk]"
-_WEATHER = r"\b(\w*humid\w*|wind(speed|dir\w*)?|rain\w*|precip\w*|snow|solar|radiation|baro\w*|water level)\b"
+_WEATHER = r"\b(\w*humid\w*|wind(speed|dir\w*)?|rain(fall)?|precip\w*|snow|solar|radiation|baro(met\w*)?|water level)\b"
 _VIBRATION = r"\b(acc|acce?l\w*|acc[xyz]|beschl\w*|vibr\w*|geophone)\b"
 
 
@@ -83,7 +83,8 @@ def describe(headings: Sequence[str], units: Sequence[Unit | None]) -> tuple[Col
             name, unit = scale
         elif unit is None and _ends_in_unit(heading, headings):
             name, unit = split_suffix(heading)
-        columns.append(Column(name, stated or unit, heading))
+        is_unstated = stated is None or stated.kind == "raw"  # such as a dash in a row of units
+        columns.append(Column(name, (unit or stated) if is_unstated else stated, heading))
     uses = Counter((column.name, column.is_thermometer) for column in columns)
     # What tells `P1 (N)` from `P1 (V)` is part of their names.
     return tuple(

@@ -70,7 +70,7 @@ def read_record(
 
 
 def _read(selection: Selection, sources: Sequence[Source]) -> tuple[Samples, dict[str, float]]:
-    """The selected columns, and the mean of every thermometer that gave a reading."""
+    """The selected columns, and the mean of every thermometer that has readings and no mistyped one."""
     temperatures: dict[str, float] = {}
     for source in sources:
         channels = selection.indices if source is selection.source else []
@@ -80,7 +80,7 @@ def _read(selection: Selection, sources: Sequence[Source]) -> tuple[Samples, dic
         samples = source.read([*channels, *thermometers])
         for place, at in enumerate(thermometers, len(channels)):
             degrees = to_celsius(source.columns[at], samples.values[:, place])
-            if len(degrees := degrees[np.isfinite(degrees)]):
+            if len(degrees := degrees[np.isfinite(degrees)]) and place not in samples.errors:
                 name = source.columns[at].name or f"temperature {len(temperatures) + 1}"
                 temperatures[name] = float(np.clip(degrees.mean(), degrees.min(), degrees.max()))  # exact if constant
         if channels:

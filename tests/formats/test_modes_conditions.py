@@ -96,6 +96,13 @@ def test_daily_rows_whose_time_of_day_drifts(file):
     assert holds_modes(file("time,f1\n" + "".join(f"2027-01-{day} 00:00:{day},2.5\n" for day in range(10, 30))))
 
 
+@pytest.mark.parametrize(("header", "first"), [("f1,f2", 46000), ("f1,f2", 740000), ("Mode 1,Mode 2", 0)])
+def test_times_in_days(file, header, first):
+    path = file(f"time,{header},rotor (rpm)\n" + "".join(f"{first + hour / 24},2.5,7,12\n" for hour in range(48)))
+    assert holds_modes(path)
+    assert read_modes(path)[47].frequencies.tolist() == [2.5, 7]
+
+
 def test_a_setting_above_a_record(file):
     assert not holds_modes(file("Frequency (Hz),200\nA,B\n512,498\n511,503\n"))
 
@@ -179,13 +186,28 @@ def test_a_workbook_is_sized_before_it_is_read(book, tmp_path):
         read_modes(tmp_path / "m.xlsx")
 
 
+def open_document(path, *rows):
+    names = " ".join(f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "table"))
+    table = f'<table:table table:name="A &amp; B">{"".join(rows)}</table:table>'
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", f"<office:document-content {names}>{table}</office:document-content>")
+    return path
+
+
 def test_so_is_an_open_document(tmp_path):
-    cell = '<table:table-row><table:table-cell table:number-columns-repeated="25"/>'
-    cell += '<table:table-cell office:value-type="float"/>'
-    with zipfile.ZipFile(tmp_path / "m.ods", "w") as archive:
-        archive.writestr("content.xml", f'<table:table><table:table-row table:number-rows-repeated="999999">{cell}')
+    def row(*cells, repeats=1):
+        inside = "".join(f"<table:table-cell {cell}></table:table-cell>" for cell in cells)
+        return f'<table:table-row table:number-rows-repeated="{repeats}">{inside}</table:table-row>'
+
+    text, number = 'office:value-type="string" office:string-value="{}"', 'office:value-type="{}" office:value="{}"'
+    rows = [row(text.format("Frequency"), text.format("Damping (%)"))]
+    rows.append(row(number.format("float", 2.5), number.format("percentage", 0.012)))
+    assert read_modes(open_document(tmp_path / "m.ods", *rows))[0].damping == pytest.approx([0.012])
+    rows += [row("", repeats=999_997), row('table:number-columns-repeated="25"', text.format("x"))]
     with pytest.raises(InputError, match="row 1,000,000 and column 26"):
-        read_modes(tmp_path / "m.ods")
+        read_modes(open_document(tmp_path / "m.ods", *rows))
 
 
 def test_stresses_are_no_mode_shapes(tmp_path):

@@ -110,6 +110,16 @@ def test_a_bad_row_spoils_only_its_case(read, old, new, message):
     assert message in bad.error
 
 
+def test_brackets_make_no_complex_number(read):
+    assert "L1 is '(0.5)'" in read(CLEAN.replace(",0.5,", ",(0.5),"))[0].error
+
+
+def test_a_mistyped_temperature_is_no_gap(read):
+    a, b = read(with_column("temp", "ERR", 3, "(3)", 3))
+    assert a.temperatures == {"temp": 3}
+    assert "line 4: temp is '(3)'" in b.error
+
+
 def test_the_other_decimal_mark_is_never_taken_for_one(read):
     assert "'1.250'" in read(FORMS["semicolons and decimal commas"].replace("2,4", "1.250"))[1].error
 

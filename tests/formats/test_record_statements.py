@@ -249,6 +249,7 @@ def test_other_variables_beside_a_record(tmp_path):
         {"f": np.arange(600.0), "H": NOISE, "fs": 50},
         {"mode_shape": NOISE},
         {"nodes": NOISE},
+        {"x": NOISE, "y": NOISE[:400]},
     ],
     ids=lambda variables: " ".join(variables),
 )

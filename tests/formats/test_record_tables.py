@@ -204,6 +204,7 @@ def test_uneven_steps_are_resampled(read):
         (CLEAN.replace("\n3.0,", "\n3.0,7,"), "line 602: 4 cells"),
         (CLEAN.replace("\n3.0,", "\n3.0,x"), "line 602: A is 'x"),
         (CLEAN.replace("\n3.0,", "\n1.0,"), "backwards at sample 601"),
+        (table("time;A;B", "{t};{a};1 500.{n}"), "line 2: B is '1 500.0'"),
         (CLEAN + "9e9,1,1\n", "clock jumps"),
         (table("time,A,B", "{t:.3f},{a:.5f},{b:.5f}").replace(".", ","), "decimal commas"),
         (table("time,A,A"), "2 channels are called 'A'"),

@@ -74,8 +74,10 @@ def _is_transposed(table: Table) -> bool:
 
 
 def _is_record(table: Table) -> bool:
-    """Whether the rows name no cases, and follow each other as fast as samples."""
-    if any(re.fullmatch(CASE, parse(name)[0]) for name in table.header.names):
+    """Whether the rows name neither cases nor modes, and follow each other as fast as samples."""
+    names = table.header.names
+    spelled_out = [name for name in names if re.search("(?i)hz|freq|mod", name) and is_tracked(name)]  # unlike `F1`
+    if len(spelled_out) > 1 or any(re.fullmatch(CASE, parse(name)[0]) for name in names):
         return False
     from paraaf_keras.formats.records.table import has_fast_clock
 

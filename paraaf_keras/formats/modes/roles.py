@@ -24,7 +24,8 @@ NOT_SENSOR = (
     f"({FREQUENCY}|{DAMPING}|shape)(sd|std|cov)(hz)?|period|mpc|mpd|mac|unnamed\\d+|"
     "eigenvalue.*|(circ|circular|angular)freq.*|omega|(modal|generali[sz]ed|effective)(mass|stiffness).*|participation.*"
 )
-SPREAD = r"\b(sd|std|cov|var|err(or)?|sigma|min|max|rate|sampling)\b"  # words that make a frequency no mode's
+# And these against its words: they make a frequency no mode's.
+NO_MODE = r"\b(sd|std|cov|var|err(or)?|sigma|min|max|rate|sampling|speed|rpm)\b"
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def is_tracked(heading: str) -> bool:
         return False
     word, unit = parse(heading)
     is_named = unit.kind == "frequency" if unit else re.fullmatch(TRACKED, word) is not None
-    return is_named and not re.search(SPREAD, Column(heading).words)
+    return is_named and not re.search(NO_MODE, Column(heading).words)
 
 
 def is_date(heading: str) -> bool:

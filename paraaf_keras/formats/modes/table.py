@@ -13,7 +13,7 @@ from paraaf_keras.formats.columns import to_celsius
 from paraaf_keras.formats.modes.case import Case
 from paraaf_keras.formats.modes.roles import Roles, find_roles, is_frequency
 from paraaf_keras.formats.tables.blocks import Block
-from paraaf_keras.formats.tables.cells import to_fraction, to_name
+from paraaf_keras.formats.tables.cells import is_failed_reading, to_fraction, to_name
 from paraaf_keras.formats.tables.reading import Table
 
 TOTALS = ("total", "totals", "sum", "grand total")
@@ -117,6 +117,11 @@ def _add_block(rows: _Rows, block: Block, table: Table, roles: Roles) -> None:
     for column in roles.further:
         for row in np.flatnonzero((is_text[:, column] | np.isinf(numbers[:, column])) & kept).tolist():
             rows.texts[column][int(places[row])] = block.cells[column][row].strip() if is_text[row, column] else "inf"
+    for column in block.cells.keys() & roles.thermometers:
+        for row in np.flatnonzero(is_text[:, column] & kept).tolist():
+            if not is_failed_reading(cell := block.cells[column][row].strip()):
+                error = f"{roles.thermometers[column].name} is {cell!r}; give a plain number, or leave the cell empty"
+                rows.errors.setdefault(int(places[row]), error)
     case = rows.cases[-1] if rows.cases else ""
     for label, mode, is_kept in zip(cases, modes, kept.tolist(), strict=True):
         case = label or case  # a name stands for the rows below it, as in merged cells

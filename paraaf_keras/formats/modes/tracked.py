@@ -11,7 +11,7 @@ from paraaf_keras.formats.columns import Column, describe, to_celsius
 from paraaf_keras.formats.modes import roles
 from paraaf_keras.formats.modes.case import Case
 from paraaf_keras.formats.tables.blocks import Block
-from paraaf_keras.formats.tables.cells import STAMP, to_name
+from paraaf_keras.formats.tables.cells import STAMP, is_failed_reading, to_name
 from paraaf_keras.formats.tables.reading import Table
 
 MAX_SPREAD = 0.5  # of a mode's median: the range of the middle half of its frequencies
@@ -31,7 +31,7 @@ def frequency_columns(table: Table, first: Block) -> list[int]:
             and not (column.unit or column.is_thermometer or column.is_weather or column.is_vibration)
             and not re.search(_HOUSEKEEPING, column.words)
             and not re.fullmatch(f"{_DAMPING}|{roles.DATE}|{roles.DATE_PART}", roles.parse(column.heading)[0])
-            and np.isfinite(first.numbers[:, at]).any()
+            and first.is_text[:, at].sum() <= np.isfinite(first.numbers[:, at]).sum()
         ]
     return found if all(_is_steady(first.numbers[:, at]) for at in found) else []
 
@@ -64,7 +64,7 @@ def read_tracked(table: Table) -> list[Case]:
         degrees = {
             column.name: to_celsius(column, block.numbers[:, at]).tolist() for at, column in thermometers.items()
         }
-        errors = _errors(block, table, modes)
+        errors = _errors(block, table, [*modes, *thermometers])
         for row, found in enumerate(is_found):
             label = " ".join([to_name(block.cells[at][row]) for at in labels]).strip()
             if not found.any() and not any(map(str.isdigit, label)):
@@ -89,7 +89,7 @@ def read_tracked(table: Table) -> list[Case]:
 
 
 def _in_hertz(column: Column) -> bool:
-    return column.kind == "frequency" and not re.search(roles.SPREAD, column.words)
+    return column.kind == "frequency" and not re.search(roles.NO_MODE, Column(column.heading).words)
 
 
 def _stamp_columns(block: Block) -> list[int]:
@@ -115,12 +115,13 @@ def _damping_columns(words: list[str], modes: list[int]) -> list[int]:
     )
 
 
-def _errors(block: Block, table: Table, modes: list[int]) -> dict[int, str]:
+def _errors(block: Block, table: Table, columns: list[int]) -> dict[int, str]:
     """What is wrong with each bad row. A row may end early, since its last modes may be missing."""
     names, errors = table.header.names, {}
-    for at in block.cells.keys() & modes:
+    for at in block.cells.keys() & columns:
         for row in np.flatnonzero(block.is_text[:, at]).tolist():
-            errors[row] = f"{names[at]} is {block.cells[at][row].strip()!r}; give a number, or leave the cell empty"
+            if not is_failed_reading(cell := block.cells[at][row].strip()):
+                errors[row] = f"{names[at]} is {cell!r}; give a number, or leave the cell empty"
     for row in np.flatnonzero(block.widths > len(names)).tolist():
         errors[row] = f"{block.widths[row]} cells stand under {len(names)} headings; give each column one cell"
     return {row: f"{table.path}, line {block.lines[row]}: {error}" for row, error in errors.items()}

@@ -81,7 +81,9 @@ def _as_table(segments: list[list[_Piece]], path: Path) -> list[Source]:
     """The segments below each other, if they are alike and either a column of times or nothing tells their places."""
     first = segments[0]
     layouts = {tuple((piece.column, piece.step) for piece in pieces) for pieces in segments}
-    if len(layouts) > 1 or any(len({(one.step, len(one.values), one.moment) for one in ones}) > 1 for ones in segments):
+    if len(layouts) > 1 or any(
+        len({(one.step, len(one.values), one.moment, one.offset) for one in ones}) > 1 for ones in segments
+    ):
         return []
     series = [np.concatenate([pieces[at].values for pieces in segments]) for at in range(len(first))]
     columns = [piece.column for piece in first]

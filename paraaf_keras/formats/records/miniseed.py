@@ -17,12 +17,8 @@ from paraaf_keras.formats.records.traces import Trace, gather
 from paraaf_keras.formats.signatures import MINISEED
 from paraaf_keras.formats.units import Unit
 
-# By a channel code's second letter. Counts of a thermometer (K) are no degrees, so it is just another slow reading.
-_INSTRUMENTS = (
-    dict.fromkeys("HLNP", Unit("motion"))
-    | dict.fromkeys("ADJSV", Unit("other"))
-    | dict.fromkeys("CEFIKMORTW", Unit("ambient"))
-)
+# By a channel code's second letter: motion, or rotation, pressure, mass position, weather and so on.
+_INSTRUMENTS = dict.fromkeys("HLNP", Unit("motion")) | dict.fromkeys("ACDEFIJKMORSTVW", Unit("other"))
 
 
 @contextmanager

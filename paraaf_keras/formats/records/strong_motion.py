@@ -22,7 +22,7 @@ from paraaf_keras.formats.units import find_unit
 MAX_BYTES = 200_000_000
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _ACCELERATIONS = re.compile(
-    r"^ *(\d+) points of accel data equally spaced at +([\d.]+) sec\w*[,.] +\(?(?:in|units:) +([\w/]+)"
+    r"^ *(\d+) points of accel data equally spaced at +([\d.]+) sec\w*(?:[,.] +\(?(?:in|units:) +([\w/]+))?"
     r"(?:[^\n]*\(\d+f(\d+)\.\d+\))?[^\n]*\n",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -60,7 +60,13 @@ def open_csmip(path: Path) -> Iterator[list[Source]]:
             values = _counted(cells, count, path)
             offset = (start - origin).total_seconds() if start and origin else 0.0
             traces.append(
-                Trace(Column(channel[1], find_unit(block[3])), count, slices(values), 1 / float(block[2]), offset)
+                Trace(
+                    Column(channel[1], find_unit(block[3] or "cm/s2")),
+                    count,
+                    slices(values),
+                    1 / float(block[2]),
+                    offset,
+                )
             )
     yield gather(traces, path, origin)
 

@@ -21,14 +21,13 @@ from paraaf_keras.formats.records.sensors import is_other_quantity, why_no_senso
 from paraaf_keras.formats.records.source import FIRST_ROWS, Samples, Source
 from paraaf_keras.formats.stamps import DAY, TIME_OF_DAY, clock_period, seconds_of_day, to_datetime
 from paraaf_keras.formats.tables.blocks import Block
-from paraaf_keras.formats.tables.cells import STAMP
+from paraaf_keras.formats.tables.cells import STAMP, is_failed_reading
 from paraaf_keras.formats.tables.reading import Table, open_table
 from paraaf_keras.formats.units import Unit
 
 SINGLE_PRECISION_BYTES = 200_000_000  # larger files are held in float32, if their offsets allow it
 MAX_OFFSET_IN_SINGLE = 1e4  # standard deviations: rounding then stays under 0.1% of the signal
-_FAILED_READING = re.compile(r"\s*(#|err|ov|[-+]?\d*[.,]\d+[^\d:]*$)", re.IGNORECASE)
-_NO_READING = re.compile(r"\s*#.*|\D*")  # such as `ERR` or `#DIV/0!`, which could not be a mistyped number
+_MEANT_AS_NUMBER = re.compile(r"\s*(#|err|ov|[-+(]?[\d\s.,']*[.,]\d+[^\d:]*$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -85,6 +84,8 @@ def has_fast_clock(table: Table) -> bool:
     if not first or not clock or clock.column is None or not clock.unit:
         return False
     times = clock.times(first)
+    if clock.unit == 1 and clock.column not in clock.stamps and start_of(times, DAY):
+        return False  # day numbers, minutes or hours apart
     times = np.unwrap(times[np.isfinite(times)] * clock.unit, period=DAY)
     days = {re.sub(TIME_OF_DAY, "", clock.stamp(first, row)) for row in range(min(len(first.lines), FIRST_ROWS))}
     return len(times) > 2 and 0 < float(np.ptp(times)) <= len(times) and len(days - {""}) <= 2
@@ -169,7 +170,7 @@ def _number_columns(block: Block, columns: tuple[Column, ...]) -> list[int]:
     found: list[int] = []
     for index, column in enumerate(columns):
         texts = np.flatnonzero(block.is_text[:, index])
-        is_text = len(texts) > counts[index] and not _FAILED_READING.match(block.cells[index][texts[0]])
+        is_text = len(texts) > counts[index] and not _MEANT_AS_NUMBER.match(block.cells[index][texts[0]])
         is_blank = not counts[index] and not column.name and is_named
         if not is_text and not is_blank:
             found.append(index)
@@ -221,5 +222,5 @@ def _junk(block: Block, rows: Flags, kept: list[int], table: Table) -> dict[int,
         f"{block.cells[index][row].strip()!r}; give a plain number, or leave the cell empty if there is none"
         for index in block.cells.keys() & kept
         for row in np.flatnonzero(block.is_text[:, index] & rows)[::-1]
-        if not _NO_READING.fullmatch(block.cells[index][row])
+        if not is_failed_reading(block.cells[index][row])
     }

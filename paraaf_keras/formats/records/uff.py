@@ -109,10 +109,9 @@ def _names(headers: list[Header]) -> list[tuple[str, int]]:
     Failing that, points that come again are later pieces if they start later, and else further runs.
     """
     kinds = [header["ordinate_spec_data_type"] for header in headers]
+    uses = Counter(map(_point, headers))
     points = [
-        point
-        if kind in _MOTIONS + _UNSTATED or [*map(_point, headers)].count(point) == 1
-        else point and f"{point} ({kind})"
+        f"{point} type {kind}" if point and uses[point] > 1 and kind not in _MOTIONS + _UNSTATED else point
         for point, kind in zip(map(_point, headers), kinds, strict=True)
     ]
     entities, titles = ([header[key].strip() for header in headers] for key in ("rsp_ent_name", "id1"))

@@ -88,6 +88,9 @@ def from_variables(variables: Mapping[str, Any], path: Path) -> list[Source]:
         if name not in clocks and name not in thermometers and matrix.shape[0] not in spectra - timed
         if not re.search(_NO_HISTORY, _column(name).words) and _is_long_enough(name, matrix, timed, variables)
     }
+    is_marked = timed or any(_is(f"{_SAMPLES}|{_RATE}|{_STEP}", name) for name in variables)
+    if not is_marked and len({matrix.shape[0] for matrix in candidates.values()}) > 1:
+        candidates = {}  # long arrays of several lengths, and nothing to say that one is a record
     if not candidates or "mode_shapes" in variables:
         listing = ", ".join(f"{name} {value.dtype} {value.shape}" for name, value in list(variables.items())[:12])
         raise InputError(
@@ -127,7 +130,7 @@ def _is_frequency_axis(name: str, matrix: Matrix) -> bool:
 def _is_long_enough(name: str, matrix: Matrix, timed: set[int], variables: Mapping[str, Any]) -> bool:
     length, width = matrix.shape
     if _short(name) == "samples":
-        return length > 1
+        return length > width
     if length in timed or (length >= MIN_SAMPLES and _Scope(variables, _struct(name)).rate):
         return length >= max(MIN_SAMPLES, 2 * width)
     if length < max(MIN_UNMARKED_SAMPLES, 10 * width):

@@ -102,7 +102,7 @@ def _split_evenly(text: str, dialect: Dialect, width: int, as_text: Collection[i
 
 
 def _kind(cell: str, is_real: bool) -> type:
-    for kind in (float,) if is_real else (float, complex):
+    for kind in (float,) if is_real or "j" not in cell else (complex,):
         with suppress(ValueError):
             kind(cell)
             return kind

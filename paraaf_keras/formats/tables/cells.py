@@ -37,6 +37,11 @@ def to_fraction(cell: str, decimal: str = ".") -> float | None:
     return None if number is None else number / 100
 
 
+def is_failed_reading(text: str) -> bool:
+    """Whether a cell's text, such as `ERR` or `#DIV/0!`, could not be a mistyped number."""
+    return re.fullmatch(r"\s*#.*|\D*", text) is not None
+
+
 def is_number(cell: str) -> bool:
     """Whether the cell holds a number, with either decimal mark."""
     number = to_number(cell.replace(",", "."))

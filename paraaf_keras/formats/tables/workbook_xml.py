@@ -1,9 +1,11 @@
 """What calamine does not tell of a workbook: how much memory it will take, and which cells show percentages."""
 
+import html
 import re
 import zipfile
 from collections.abc import Iterator
 from functools import cache
+from itertools import product
 from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
@@ -19,13 +21,13 @@ _ODS_TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(
 
 
 def survey(path: Path) -> dict[str, set[tuple[int, int]]]:
-    """Refuse a workbook that is too large, and give each .xlsx sheet's percentage cells as (row, column) from 0."""
+    """Refuse a workbook that is too large, and give each .xlsx or .ods sheet's percentage cells as (row, column) from 0."""
     if not zipfile.is_zipfile(path):
         return {}
     with zipfile.ZipFile(path) as archive:
         check_expansion(path, sum(member.file_size for member in archive.infolist()), MAX_EXPANDED_BYTES)
         if "content.xml" in archive.namelist():
-            _survey_open_document(archive, path)
+            return _survey_open_document(archive, path)
         if "xl/workbook.xml" not in archive.namelist():
             return {}
         styles = _percent_styles(archive)
@@ -69,9 +71,11 @@ def _survey_sheet(archive: zipfile.ZipFile, member: str, styles: set[bytes], pat
     return percentages
 
 
-def _survey_open_document(archive: zipfile.ZipFile, path: Path) -> None:
-    """The same check where rows and cells have no addresses, but say how often they repeat."""
+def _survey_open_document(archive: zipfile.ZipFile, path: Path) -> dict[str, set[tuple[int, int]]]:
+    """The same where rows and cells have no addresses, but say how often they repeat."""
     rows = columns = values = row = column = height = 0
+    sheets: dict[str, set[tuple[int, int]]] = {}
+    percentages: set[tuple[int, int]] = set()
     for text in _pieces(archive, "content.xml"):
         for tag, attributes in _ODS_TAG.findall(text):
             repeated = re.search(rb'-repeated="(\d+)"', attributes) if b"-repeated" in attributes else None
@@ -79,13 +83,18 @@ def _survey_open_document(archive: zipfile.ZipFile, path: Path) -> None:
             if tag == b"table":
                 _check_extent(path, rows, columns, values)
                 rows = columns = values = row = 0
+                name = re.search(rb'table:name="([^"]*)"', attributes)
+                percentages = sheets.setdefault(html.unescape(name[1].decode()) if name else "", set())
             elif tag == b"table-row":
                 row, column, height = row + count, 0, count
             else:
                 column += count
                 if b"value-type" in attributes:
                     rows, columns, values = row, max(columns, column), values + min(count * height, 10)
+                if b'value-type="percentage"' in attributes and len(percentages) + count * height < MAX_EMPTY_CELLS:
+                    percentages.update(product(range(row - height, row), range(column - count, column)))
     _check_extent(path, rows, columns, values)
+    return sheets
 
 
 def _check_extent(path: Path, rows: int, columns: int, values: int) -> None:
