@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 import paraaf_keras  # switches telemetry off before anything imports onnxruntime
-from paraaf_keras.simulation.datasets import Campaign
+from paraaf_keras.simulation import datasets
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -52,6 +52,6 @@ def measure():
 
     def measurements(structure, losses, seed=0):
         twin = paraaf_keras.Twin.of(structure)
-        return Campaign(twin.simulator, twin.noise).measure(np.asarray(losses, float), np.random.default_rng(seed))
+        return datasets.measure(twin.simulator, twin.noise, np.asarray(losses, float), np.random.default_rng(seed))
 
     return measurements

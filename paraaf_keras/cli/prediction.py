@@ -8,11 +8,13 @@ import click
 
 from paraaf_keras.cli.options import FILE, json_option
 from paraaf_keras.cli.printing import print_json, print_table, say
+from paraaf_keras.outputs import PLOT, check_output
 
 if TYPE_CHECKING:
     from paraaf_keras.runtime.results import Prediction
 
 PLOTTED_CASES = 6
+LISTED_ELEMENTS = 8
 
 
 @click.command()
@@ -27,6 +29,7 @@ def predict(model: Path, modes: Path, baseline: Path | None, plot: Path | None, 
     from paraaf_keras.runtime.predictor import Predictor
     from paraaf_keras.runtime.results import WORST_FIRST
 
+    check_output(plot, PLOT)
     predictor = Predictor(model, read_modes(baseline) if baseline else None)
     urgent: list[Prediction] = []
     failed = False
@@ -58,13 +61,11 @@ def print_prediction(prediction: "Prediction") -> None:
 
 def _finding_rows(prediction: "Prediction") -> Iterator[list[str]]:
     for finding in prediction.findings:
-        yield [
-            " or ".join(map(str, finding.elements)),
-            f"{finding.stiffness_loss:.1%}",
-            f"{finding.low:.1%} to {finding.high:.1%}",
-            f"{finding.probability:.2f}",
-            "; ".join(prediction.names[element - 1] for element in finding.elements),
-        ]
+        numbers = list(map(str, finding.elements))
+        spread = f"all of {', '.join(numbers)}" if len(numbers) <= LISTED_ELEMENTS else f"{len(numbers)} elements"
+        what = " or ".join(numbers) if finding.extent == "one_of" else spread if numbers else finding.kind
+        size = [f"{finding.stiffness_loss:.1%}", f"{finding.low:.1%} to {finding.high:.1%}"]
+        yield [what, *(["", ""] if finding.kind == "mass" else size), f"{finding.probability:.2f}", finding.place]
 
 
 @click.command()

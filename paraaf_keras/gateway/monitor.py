@@ -195,7 +195,7 @@ def _description(model: Model) -> Json:
     names = ("geometry", "element_names", "sensors")
     return {name: getattr(card, name) for name in names} | {
         "detectable_loss": card.detectable_loss.tolist(),
-        "max_loss": card.evidence.max_loss,
+        "max_loss": card.max_loss,
     }
 
 

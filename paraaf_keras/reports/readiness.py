@@ -76,7 +76,7 @@ def judge_readiness(
 
 def hard_to_see(card: "Card") -> tuple[list[int], list[int]]:
     """The elements (from 1) that can be missed even when gone, and the others that can at the largest trained loss."""
-    blind, unseen = ~(card.detectable_loss < GONE), card.detectable_loss > card.evidence.max_loss
+    blind, unseen = ~(card.detectable_loss < GONE), card.detectable_loss > card.max_loss
     return (np.flatnonzero(blind) + 1).tolist(), (np.flatnonzero(unseen & ~blind) + 1).tolist()
 
 
@@ -138,7 +138,7 @@ def _locations(assessment: "Assessment") -> Reasons:
 
 def _sight(card: "Card") -> Reasons:
     (blind, faint), total = hard_to_see(card), len(card.element_names)
-    for elements, loss in ((blind, "Even a total loss"), (faint, f"A loss of {card.evidence.max_loss:.0%}")):
+    for elements, loss in ((blind, "Even a total loss"), (faint, f"A loss of {card.max_loss:.0%}")):
         if elements:
             names = named(elements, card.element_names, "and")
             yield "limit", f"{loss} can be missed in {len(elements):,} of {total:,} elements: {names}."

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from paraaf_keras.arrays import Floats
-from paraaf_keras.modal.evidence import flexibility
 from paraaf_keras.reports.drawing import Drawing
 from paraaf_keras.reports.figures import figure_svg
 from paraaf_keras.reports.marks import AMBER, BLUE, RED, Mark, finding_marks, named
@@ -44,7 +43,7 @@ def training_report(
 ) -> str:
     """The page, as one file that needs no network."""
     drawing = Drawing(card.geometry, card.element_names, card.sensors)
-    groups = _look_alikes(card)
+    groups = card.look_alikes()
     blind, faint = hard_to_see(card)
 
     def views(draw: Callable[..., Figure], *about: object) -> list[str]:
@@ -54,7 +53,7 @@ def training_report(
     return render_page(
         "report.html",
         card=card,
-        max_loss=card.evidence.max_loss,
+        max_loss=card.max_loss,
         readiness=readiness or judge_readiness(card, assessment, tuning),
         assessment=assessment,
         samples=samples,
@@ -67,20 +66,13 @@ def training_report(
         unseen_count=len(blind + faint),
         look_alikes=[(group, named(group, card.element_names, "or", most=8)) for group in groups[:ROWS]],
         look_alike_count=len(groups),
-        unseen_drawing=views(_unseen, blind, faint, card.evidence.max_loss),
+        unseen_drawing=views(_unseen, blind, faint, card.max_loss),
         look_alike_drawing=views(_alike, groups) if groups else [],
-        detectable=figure_svg(_detectable(card.detectable_loss, card.evidence.max_loss)),
+        detectable=figure_svg(_detectable(card.detectable_loss, card.max_loss)),
         examples=[views(_example, *example) for example in assessment.examples],
         curves=[figure_svg(figure) for figure in _curves(curves)],
         gone=GONE,
     )
-
-
-def _look_alikes(card: "Card") -> list[tuple[int, ...]]:
-    evidence = card.evidence
-    signals = evidence.strengths * flexibility(np.maximum(evidence.detectable_loss, evidence.max_loss))
-    groups = (np.flatnonzero(evidence.look_alikes(index, signal)) + 1 for index, signal in enumerate(signals))
-    return list(dict.fromkeys(tuple(group.tolist()) for group in groups if len(group) > 1))
 
 
 def _place(card: "Card", elements: Sequence[int]) -> str:

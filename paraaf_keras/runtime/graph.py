@@ -1,32 +1,15 @@
 """The network of a model file, on arrays."""
 
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
+from paraaf_keras.inference.estimate import Estimate
 from paraaf_keras.modal.change import graph_inputs
 from paraaf_keras.runtime.card import FORMAT_VERSION, KIND, Card
 from paraaf_keras.runtime.session import open_onnx
 
 BATCH = 1024  # cases a call: more gain no speed and cost memory
-
-
-class Estimate(NamedTuple):
-    """The graph's outputs, each (..., elements). `low` to `high` is the 90% interval of the loss, if damaged."""
-
-    stiffness_loss: Floats
-    probability: Floats
-    loss_if_damaged: Floats
-    low: Floats
-    high: Floats
-
-    def widened(self, factors: Floats, max_loss: float) -> "Estimate":
-        """The same estimate with intervals `factors` (elements,) times as wide."""
-        low, high = (self.loss_if_damaged + factors * (end - self.loss_if_damaged) for end in (self.low, self.high))
-        return self._replace(low=np.maximum(low, 0), high=np.minimum(high, max_loss))
 
 
 class Graph:

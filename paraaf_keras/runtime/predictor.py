@@ -1,85 +1,152 @@
 """From measured modes to a verdict, with one ONNX file."""
 
+import copy
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
-from paraaf_keras.modal.baseline import make_baseline
-from paraaf_keras.modal.change import apply_change, modal_change
-from paraaf_keras.modal.pairing import pair, paired_shape_sd
+from paraaf_keras.inference.causes import flexibility
+from paraaf_keras.inference.estimate import Estimate
+from paraaf_keras.inference.healthy import learn_healthy_state
+from paraaf_keras.inference.measurement import Measurement, measure, pooled
+from paraaf_keras.inference.metric import mode_of_entries
+from paraaf_keras.modal.change import apply_change
+from paraaf_keras.modal.pairing import NOT_FOUND, sensor_columns, shapes_at
 from paraaf_keras.modal.types import BadCase, Modes
 from paraaf_keras.runtime import reasons
-from paraaf_keras.runtime.doubts import second_look
-from paraaf_keras.runtime.examiner import Examiner, Look
+from paraaf_keras.runtime.card import Card
 from paraaf_keras.runtime.graph import BATCH, Graph
 from paraaf_keras.runtime.results import Prediction
+from paraaf_keras.runtime.verdicts import Decider, Decision
 
 
 class Predictor:
     """A trained model, ready to judge measurements. A `baseline` of healthy cases replaces the one in the file."""
 
     def __init__(self, path: str | Path, baseline: Sequence[Modes | BadCase] | None = None) -> None:
-        graph = Graph(path)
-        self.card, self.digest = graph.card, graph.digest
-        self._examiner = Examiner(graph, None if baseline is None else make_baseline(baseline, self.card.reference))
-        self._assumptions = reasons.assumptions(self.card, self._examiner.baseline_cases)
+        self._graph = Graph(path)
+        self.digest = self._graph.digest
+        self._use(baseline)
+
+    def with_baseline(self, baseline: Sequence[Modes | BadCase]) -> "Predictor":
+        """The same model, comparing with these healthy cases."""
+        other = copy.copy(self)
+        other._use(baseline)
+        return other
 
     def predict(self, modes: Modes | BadCase) -> Prediction:
-        """The verdict on one case. Its modes may come in any order, with extra ones, and with a few missing."""
+        """The verdict on one case. Its modes may come in any order, with extra ones, and with some missing."""
         if isinstance(modes, BadCase):
             return Prediction(modes.case, "cannot_tell", modes.error, error=modes.error)
-        return self._conclude(modes, self._examiner.look(modes))
+        measurement = measure(modes, self.card.healthy)
+        return self._judge(modes, measurement, self._run(measurement.change[None])[0])
 
     def predict_many(self, cases: Iterable[Modes | BadCase]) -> Iterator[Prediction]:
         """The same verdicts as `predict`, in order, and quicker for many cases."""
-        cases = iter(cases)
-        while batch := list(islice(cases, BATCH)):
-            looks = self._examiner.look_at_many([case for case in batch if isinstance(case, Modes)])
+        cases, size = iter(cases), max(BATCH * 100 // max(len(self.card.element_names), 100), 1)
+        while batch := list(islice(cases, size)):
+            measurements = [measure(case, self.card.healthy) for case in batch if isinstance(case, Modes)]
+            outputs = self._run(np.array([one.change for one in measurements])) if measurements else []
+            judged = zip(measurements, outputs, strict=True)
             for case in batch:
-                yield self._conclude(case, next(looks)) if isinstance(case, Modes) else self.predict(case)
+                yield self._judge(case, *next(judged)) if isinstance(case, Modes) else self.predict(case)
 
     def pool(self, cases: Sequence[Modes]) -> Prediction:
-        """One verdict on the mean of several measurements of one state, which shows a smaller damage than each does."""
+        """One verdict on several measurements of one state, which show a smaller damage than each does alone."""
         if not cases:
             raise InputError("there are no cases to pool")
-        reference = self._examiner.reference
-        paired = [pair(case, reference) for case in cases]
-        changes = np.ma.masked_invalid([modal_change(*modes, reference) for modes in paired])
-        spreads = np.ma.masked_invalid(
-            [paired_shape_sd(case, modes[0]) for case, modes in zip(cases, paired, strict=True)]
-        )
-        counts = changes.count(axis=0)
-        usual = 2 * counts > len(cases)
-        frequencies, shapes = apply_change(np.where(usual, changes.mean(axis=0).data, np.nan), reference)
-        typical_sd = np.sqrt((spreads**2).mean(axis=0).filled(np.nan))
-        found = ~np.isnan(frequencies)
-        mean = Modes(
-            frequencies[found],
-            shapes[found],
-            reference.sensors,
-            f"mean of {len(cases)} cases",
-            shape_sd=typical_sd[found],
-        )
-        look = self._examiner.look(mean)
-        if look.prediction.verdict == "no_damage_found":
-            look = self._examiner.look_closer(mean, int(counts[usual].min()))
-        return self._conclude(mean, look)
+        measurement = pooled([measure(case, self.card.healthy) for case in cases])
+        fullest = replace(max(cases, key=lambda case: case.shapes.size), case=f"mean of {len(cases)} cases")
+        return self._judge(fullest, measurement, self._run(measurement.change[None])[0], one_case=False)
 
-    def _conclude(self, modes: Modes, look: Look) -> Prediction:
-        """Take a second look, and add the case's name, what was missing and what was assumed."""
-        prediction, checks, judge, frequencies = second_look(self._examiner, modes, look)
-        notes = [prediction.reason]
-        if checks:
-            notes += [self._assumptions] if judge.complete else [judge.gaps.note(modes), self._assumptions]
-        about_case: dict[str, Any] = {
-            "case": modes.case,
-            "reason": " ".join(notes).rstrip(),
-            "frequencies": frequencies,
-            "missing_modes": judge.gaps.modes,
-            "missing_sensors": judge.gaps.sensors,
-        }
-        return Prediction(**vars(prediction) | about_case)
+    def _use(self, baseline: Sequence[Modes | BadCase] | None) -> None:
+        trained = self._graph.card
+        self.card = trained if baseline is None else _with_baseline(trained, baseline)
+        kept = range(len(trained.reference.frequencies)) if baseline is None else self.card.healthy.kept
+        self._entries = np.isin(mode_of_entries(trained.reference), kept)
+        self._decider, self._assumptions = Decider(self.card), reasons.assumptions(self.card, self.card.baseline_cases)
+
+    def _run(self, changes: Floats) -> Floats:
+        """The graph is given the modes that differ from its own reference by these changes."""
+        if changes.shape[1] < len(self._entries):
+            changes, known = np.full((len(changes), len(self._entries)), np.nan), changes
+            changes[:, self._entries] = known
+        return self._graph.run(*apply_change(changes, self._graph.card.reference)).astype(float)
+
+    def _judge(self, modes: Modes, measurement: Measurement, output: Floats, one_case: bool = True) -> Prediction:
+        card, gaps = self.card, np.isnan(measurement.change)
+        if (has_gaps := gaps.any() or measurement.strays) and (refusal := self._refusal(modes, measurement)):
+            return refusal
+        trained = self._graph.card.screen if one_case and card.names_elements else None
+        decision = self._decider.decide(measurement, Estimate(*output), trained)
+        sentences = [reasons.explain(decision, card), measurement.expectation.note]
+        missing_modes, missing_sensors = self._missing(measurement, decision) if has_gaps else ((), ())
+        if missing_modes or missing_sensors:
+            sentences.append(reasons.judged_without(missing_modes, missing_sensors, self._unknown_sensors(modes)))
+        estimate = decision.estimate
+        assert estimate
+        return Prediction(
+            modes.case,
+            decision.verdict,
+            " ".join(filter(None, (*sentences, self._assumptions))),
+            decision.findings,
+            card.element_names,
+            estimate.stiffness_loss,
+            estimate.probability,
+            estimate.low,
+            estimate.high,
+            measurement.without(decision.ignored).frequencies if decision.ignored else measurement.frequencies,
+            decision.uniform_change,
+            decision.beyond_range,
+            missing_modes,
+            missing_sensors,
+            decision.faults,
+        )
+
+    def _refusal(self, modes: Modes, measurement: Measurement) -> Prediction | None:
+        """The answer to a case in which there is nothing to judge."""
+        reference, error = self.card.reference, None
+        absent = np.isnan(shapes_at(modes, reference.sensors)).all(axis=0)
+        if len(modes.frequencies) and 2 * absent.sum() > len(absent):
+            names = [name for name, lacking in zip(reference.sensors, absent, strict=True) if lacking]
+            reason = error = reasons.absent_sensors(names, self._unknown_sensors(modes))
+        elif unit := reasons.wrong_unit(modes, reference):
+            reason = unit
+        elif np.isnan(measurement.change).all():
+            reason = (
+                "No measured mode is like any of the model's." if len(modes.frequencies) else "The case has no modes."
+            )
+        else:
+            return None
+        frequencies = np.full(len(reference.frequencies), np.nan)
+        missing = tuple(range(1, len(frequencies) + 1))
+        return Prediction(
+            modes.case, "cannot_tell", reason, frequencies=frequencies, missing_modes=missing, error=error
+        )
+
+    def _missing(self, measurement: Measurement, decision: Decision) -> tuple[tuple[int, ...], tuple[str, ...]]:
+        """The modes (from 1) and the sensors that the verdict had to do without."""
+        reference, gaps = self.card.reference, np.isnan(measurement.without(decision.ignored).change)
+        shapes = gaps[len(reference.frequencies) :].reshape(reference.shapes.shape)
+        modes = gaps[: len(shapes)] | (shapes.all(axis=1) & bool(reference.sensors))
+        sensors = tuple(reference.sensors[column] for column in np.flatnonzero(shapes[~modes].any(axis=0)))
+        return tuple((np.flatnonzero(modes) + 1).tolist()), sensors
+
+    def _unknown_sensors(self, modes: Modes) -> list[str]:
+        used = set(sensor_columns(modes.sensors, self.card.sensors)) - {NOT_FOUND}
+        return [name for column, name in enumerate(modes.sensors) if column not in used]
+
+
+def _with_baseline(card: Card, baseline: Sequence[Modes | BadCase]) -> Card:
+    """The same model with the healthy state of other cases, and without the modes that they lack."""
+    patterns = card.tables.changes[: card.tables.elements] / flexibility(card.tables.max_loss)
+    own = card.baseline_cases
+    one_measurement = card.noise.scaled((1 + 1 / own) ** -0.5 if own else 1)
+    healthy = learn_healthy_state(baseline, card.reference, one_measurement, patterns)
+    entries = np.isin(mode_of_entries(card.reference), healthy.kept)
+    return replace(card, healthy=healthy, tables=card.tables if entries.all() else card.tables.only(entries))

@@ -1,14 +1,16 @@
-"""The sentences that explain a verdict."""
+"""The sentences that explain a decision."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
-from paraaf_keras.modal.evidence import Evidence
+from paraaf_keras.inference.findings import Finding
+from paraaf_keras.inference.screen import Screen
 from paraaf_keras.modal.types import Fault, Modes
+from paraaf_keras.runtime import verdicts
 from paraaf_keras.runtime.card import Card
-from paraaf_keras.runtime.checks import Checks
-from paraaf_keras.runtime.results import Finding
+from paraaf_keras.runtime.verdicts import Decision
 
 LISTED_ELEMENTS = 16
 NOTABLE_UNIFORM_CHANGE = 3.0  # standard deviations
@@ -27,10 +29,42 @@ def counted(noun: str, things: Sequence[object]) -> str:
     return f"{noun}{'s' * (len(things) > 1)} {listed(things)}"
 
 
+def explain(decision: Decision, card: Card) -> str:
+    """What was found, and what stands in the way of saying more."""
+    if decision.verdict == "no_damage_found":
+        return f"{could_be_missed(decision.screen, card.max_loss)} {_uniform(decision)}".rstrip()
+    doubts, sentences = decision.doubts, []
+    masses, damages = ([one for one in decision.findings if (one.kind == "mass") == wanted] for wanted in (True, False))
+    harmless = _harmless_causes(decision, masses)
+    if decision.verdict == "damaged":
+        sentences.append(f"The measurement is explained by {damage(decision.findings)}.")
+        sentences += [f"It also fits {listed(others)}."] if (others := _harmless_causes(decision, [])) else []
+    elif verdicts.UNEXPLAINED in doubts:
+        sentences.append(_unexplained(card))
+    elif verdicts.RIVALS in doubts:
+        others = listed(harmless) if harmless else "a change of the whole structure"
+        sentences.append(
+            f"Two causes fit: {others}, or {damage(damages)}. Rule out the first, and inspect the structure."
+        )
+    elif harmless:
+        rest = "Nothing else stands out." if masses else "The rest shows no damage."
+        sentences.append(f"The measurement fits {listed(harmless)}. {rest}")
+    if verdicts.WIDESPREAD in doubts and card.baseline_cases:
+        sentences.append("Stiffness has changed in many places, too many to name each: inspect the structure.")
+    elif verdicts.WIDESPREAD in doubts:
+        sentences.append("Stiffness differs from the model's in many places.")
+    if verdicts.TOO_LITTLE in doubts:
+        sentences.append("Nothing stands out, but too little was measured: a member could be lost without showing.")
+    if verdicts.NOISY in doubts:
+        sentences.append("Nothing stands out, but the shapes are over five times as noisy as usual.")
+    sentences.append(_uniform(decision))
+    if not card.baseline_cases and doubts & {verdicts.WIDESPREAD, verdicts.UNEXPLAINED, verdicts.UNIFORM}:
+        sentences += [GIVE_BASELINE] if decision.verdict == "cannot_tell" else []
+    return " ".join(filter(None, sentences))
+
+
 def damage(findings: Sequence[Finding]) -> str:
-    return listed(
-        [f"a loss of about {one.stiffness_loss:.0%} in element {listed(one.elements, 'or')}" for one in findings]
-    )
+    return listed([_finding(one) for one in findings])
 
 
 def sensor_faults(faults: Sequence[Fault]) -> str:
@@ -40,56 +74,41 @@ def sensor_faults(faults: Sequence[Fault]) -> str:
     return listed([f"{counted('sensor', names)} being {fault}" for fault, names in channels.items()])
 
 
-def could_be_missed(evidence: Evidence) -> str:
+@lru_cache(64)
+def could_be_missed(screen: Screen, max_loss: float) -> str:
     """What `no_damage_found` does not rule out."""
-    detectable = evidence.detectable_loss
-    hidden = np.flatnonzero(detectable > evidence.max_loss) + 1
-    seen = detectable[detectable <= evidence.max_loss]
+    detectable = screen.detectable_loss
+    hidden, seen = np.flatnonzero(detectable > max_loss) + 1, detectable[detectable <= max_loss]
     parts = []
     if len(seen):
         least, most = _percent(seen.min()), _percent(seen.max())
         parts.append(f"a loss under {least}" if least == most else f"a loss under {least} to {most}, by element")
     if len(hidden):
         which = counted("element", hidden.tolist()) if len(hidden) <= LISTED_ELEMENTS else f"{len(hidden)} elements"
-        parts.append(f"even {evidence.max_loss:.0%} in {which}, which the sensors hardly see")
+        parts.append(f"even {max_loss:.0%} in {which}, which the sensors hardly see")
     return f"Nothing stands out from the noise. It could have missed {', and '.join(parts)}."
 
 
-def too_noisy(evidence: Evidence) -> str:
-    return f"Nothing stands out, but the noise is {1 / evidence.gain:.0f} times what the model was trained for."
+def wrong_unit(measured: Modes, reference: Modes) -> str | None:
+    """Frequencies that are all off by a known factor."""
+    ratios = np.sort(measured.frequencies)[:1] / reference.frequencies.min()
+    for factor, unit in UNITS:
+        highest = measured.frequencies.max(initial=0) / factor
+        if len(ratios) and 0.7 < ratios[0] / factor < 1.4 and highest > 0.7 * np.median(reference.frequencies):
+            return f"The frequencies look as if they were {unit}: give them in Hz."
+    return None
 
 
-def uniform_note(checks: Checks, change: float, evidence: Evidence) -> str:
-    """A uniform change within range, if it is large enough to measure."""
-    if abs(change) < max(NOTABLE_UNIFORM_CHANGE * evidence.uniform_deviation, 0.002) or not checks.uniform_in_range:
-        return ""
-    return f"All stiffness is {_moved(change)}, a uniform change such as temperature causes and not damage."
+def judged_without(modes: Sequence[int], sensors: Sequence[str], unknown: Sequence[str]) -> str:
+    missing = [counted(noun, names) for noun, names in (("mode", modes), ("sensor", sensors)) if names]
+    return f"Judged without {'; '.join(missing)} (missing, NaN or left out).{_unknown(unknown if sensors else ())}"
 
 
-def uniform_out_of_range(change: float, limit: float) -> str:
-    cause = "It may be corrosion or other wear of the whole structure" if change < 0 else "It may be ice or a repair"
-    return f"All stiffness is {_moved(change)}, a uniform change past the {limit:.1%} allowed for temperature. {cause}."
-
-
-def unexplained(card: Card) -> str:
+def absent_sensors(absent: Sequence[str], unknown: Sequence[str]) -> str:
     return (
-        "The measurement stands out from the noise, but no damage that the network was trained on explains it. "
-        f"It may be a loss over {card.evidence.max_loss:.0%}, many damaged elements, added mass, a changed support "
-        "or a sensor fault: inspect the structure."
+        f"the case has no values (no column, empty cells or NaN) for {counted('sensor', absent)}, and at most half "
+        f"may be missing: name the columns as in the structure file.{_unknown(unknown)}"
     )
-
-
-def unpaired(measured: Modes, reference: Modes, missing: Sequence[int]) -> str:
-    """Why too few of the measured modes look like the model's."""
-    ratio = np.median(measured.frequencies) / np.median(reference.frequencies)
-    hints = [
-        f"The frequencies look as if they were {unit}: give them in Hz."
-        for factor, unit in UNITS
-        if 0.7 < ratio / factor < 1.4
-    ]
-    advice = hints[0] if hints else "Check the sensors' names and directions, and inspect the structure."
-    lacking = f"No measured mode is like the model's {counted('mode', missing)}." if missing else ""
-    return f"Too little is left to judge. {lacking} {advice}"
 
 
 def assumptions(card: Card, baseline_cases: int) -> str:
@@ -102,8 +121,47 @@ def assumptions(card: Card, baseline_cases: int) -> str:
     return f"Assumed: {'; '.join(parts)}." if parts else ""
 
 
-def _moved(change: float) -> str:
-    return f"{abs(change):.1%} {'lower' if change < 0 else 'higher'}"
+def _finding(one: Finding) -> str:
+    if one.kind == "mass":
+        return f"about {float(f'{one.mass:.2g}'):g} kg of added mass {one.place}"
+    if one.kind == "support":
+        return f"the {one.place} having {'stiffened or seized' if one.stiffness_loss < 0 else 'softened'}"
+    size = "the complete loss of" if one.low > 0.99 else f"a loss of about {one.stiffness_loss:.0%} in"
+    if one.extent == "all":
+        return f"{size} {one.place} ({len(one.elements)} elements)"
+    return f"{size} element {listed(one.elements, 'or')}"
+
+
+def _harmless_causes(decision: Decision, masses: Sequence[Finding]) -> list[str]:
+    causes = [_finding(one) for one in masses]
+    causes += [sensor_faults(decision.faults)] if decision.faults else []
+    modes = [mode + 1 for mode in decision.misidentified]
+    return [*causes, f"{counted('mode', modes)} being misidentified"] if modes else causes
+
+
+def _uniform(decision: Decision) -> str:
+    change, test = decision.uniform_change, decision.uniform
+    moved = f"All stiffness is {abs(change):.1%} {'lower' if change < 0 else 'higher'}"
+    if verdicts.UNIFORM in decision.doubts:
+        cause = "corrosion or other wear of the whole structure" if change < 0 else "ice or a repair"
+        rate = f"a sampling rate that is {abs((1 + change) ** 0.5 - 1):.1%} off"
+        past = f"a uniform change past the {test.limit:.1%} allowed for temperature"
+        return f"{moved}, {past}. It may be {rate}, or {cause}."
+    if max(NOTABLE_UNIFORM_CHANGE * test.deviation, 0.002) <= abs(change) <= test.limit:
+        return f"{moved}, a uniform change such as temperature causes and not damage."
+    return ""
+
+
+def _unexplained(card: Card) -> str:
+    beyond = "" if card.stored_matrices else f"a loss over {card.max_loss:.0%}, added mass, a changed support, "
+    return (
+        "The measurement stands out from the noise, and no known cause explains it. "
+        f"It may be {beyond}damage in many places or of a kind that the model lacks: inspect the structure."
+    )
+
+
+def _unknown(names: Sequence[str]) -> str:
+    return f" Unknown to the model: {listed(names)}." if names else ""
 
 
 def _percent(fraction: float) -> str:

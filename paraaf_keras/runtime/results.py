@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from paraaf_keras.arrays import Floats
+from paraaf_keras.inference.findings import Finding
 from paraaf_keras.modal.types import Fault
 
 Verdict = Literal["no_damage_found", "damaged", "cannot_tell"]
@@ -14,21 +15,6 @@ WORST_FIRST: tuple[Verdict, ...] = ("damaged", "cannot_tell", "no_damage_found")
 
 def _nothing() -> Floats:
     return np.empty(0)
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One damage, with every element (numbered from 1) that it could be in, and the 90% interval of its loss."""
-
-    elements: tuple[int, ...]
-    probability: float
-    stiffness_loss: float
-    low: float
-    high: float
-    kind: Literal["loss", "support", "mass"] = "loss"  # the last two have no elements
-    extent: Literal["one_of", "all"] = "one_of"  # in one of the elements, or spread over them
-    at: tuple[float, ...] | None = None  # the coordinates of its centre
-    place: str = ""  # words that an inspector can find with a tape
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +32,7 @@ class Prediction:
     high: Floats = field(default_factory=_nothing)
     frequencies: Floats = field(default_factory=_nothing)  # Hz, in the model's order of modes; NaN if not found
     uniform_change: float | None = None  # of all stiffness, as a fraction; negative is softer
-    beyond_range: bool = False  # the structure changed by more than the model was trained for
+    beyond_range: bool = False  # a large change that nothing explains, or a loss far past the trained range
     missing_modes: tuple[int, ...] = ()
     missing_sensors: tuple[str, ...] = ()
     faults: tuple[Fault, ...] = ()

@@ -1,83 +1,52 @@
-"""Making a trained model's probabilities, intervals and verdicts keep their promises, on new simulated cases."""
+"""Making a trained model's probabilities, intervals and verdicts keep their promises, on cases that it has not seen."""
 
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import brentq
 
-from paraaf_keras.arrays import Floats
 from paraaf_keras.modal.dataset import Dataset
-from paraaf_keras.modal.evidence import Evidence
 from paraaf_keras.networks.model import ParaAF
-from paraaf_keras.runtime.card import Card
-from paraaf_keras.runtime.misfit import Tolerance
-from paraaf_keras.simulation.twin import MODEL_ERROR, Twin
+from paraaf_keras.runtime.card import MOST_SLACK, Card
+from paraaf_keras.simulation.twin import Twin
 from paraaf_keras.training.activations import changes, estimates
+from paraaf_keras.training.cards import card_of_data, card_of_twin
 from paraaf_keras.training.head import calibrate_head
 
 CASES = 6000
-EXPLAINED_SHARE = 0.996  # of trained damages pass each check that the answer explains the measurement
-LEAST_SLACK = 1e-7
+CONFIRMED_SHARE = 0.95  # of trained damages leave little enough for the quick test to take the network's answer
+LEAST_SLACK = 1e-3
 
 
-def calibrate(model: ParaAF, twin: Twin, *, trained_on_gaps: bool = False, seed: int = 0) -> Card:
-    """The last stage: set the head's calibration, and store in the model the card that `predict` needs."""
-    rng = np.random.default_rng([seed, 1])
-    exact, rebased = (replace(twin, model_error=error).sample(CASES, rng) for error in (0.0, MODEL_ERROR))
-    calibrate_head(model, rebased if twin.model_error else exact)
+def calibrate(
+    model: ParaAF,
+    source: Twin | Dataset,
+    *,
+    held_out: Dataset | None = None,
+    trained_on_gaps: bool = False,
+    seed: int = 0,
+) -> Card:
+    """The last stage: calibrate the probabilities, and store in the model all else that a verdict needs.
 
-    evidence = twin.evidence()
-    misfits = [_misfits(model, data, evidence) for data in (exact, rebased)]
-    growths = [_growth(residuals, energies, evidence) for residuals, energies in misfits]
-    # In these axes the errors of a right answer are nearly uncorrelated, so a variance for each describes them.
-    axes = np.linalg.eigh(growths[0] + growths[1])[1]
-    evidence = evidence.mapped(lambda whitened: whitened @ axes)
-    tolerance, baseline_tolerance = (
-        _tolerance(np.diag(axes.T @ growth @ axes), residuals @ axes, energies, evidence)
-        for growth, (residuals, energies) in zip(growths, misfits, strict=True)
-    )
-    card = Card(
-        structure=twin.structure.name,
-        preset=model.preset.name,
-        element_names=twin.structure.element_names,
-        geometry=twin.structure.geometry,
-        reference=twin.reference,
-        baseline_cases=twin.baseline_cases,
-        noise=twin.noise,
-        trained_on_gaps=trained_on_gaps,
-        evidence=evidence,
-        tolerance=tolerance,
-        baseline_tolerance=baseline_tolerance,
-    )
+    With a twin that is its physics and every cause. With a data set it is tables fitted to the samples, and verdicts
+    stay within their range; `held_out` are then samples that training did not see, if the data set has any that it did.
+    """
+    if isinstance(source, Twin):
+        card = card_of_twin(source, model.preset.name)
+        held_out = held_out or source.sample(CASES, np.random.default_rng([seed, 1]))
+    else:
+        source = source.matched_to(model.reference, model.elements)
+        card = card_of_data(source, model.reference, model.preset.name)
+        held_out = held_out.matched_to(model.reference, model.elements) if held_out else source
+    calibrate_head(model, held_out)
+    card = replace(card, trained_on_gaps=trained_on_gaps, names_elements=card.names_elements and model.regions is None)
+    if card.names_elements:
+        card = replace(card, limits=replace(card.limits, slack=_slack(model, card, held_out[:CASES])))
     model.metadata = card.to_metadata()
     return card
 
 
-def _misfits(model: ParaAF, data: Dataset, evidence: Evidence) -> tuple[Floats, Floats]:
-    """What the network's answers leave of each whitened change, and the energy that they explain."""
-    estimate = estimates(model, data)
-    explained = evidence.explained(np.asarray(estimate["probability"]), np.asarray(estimate["loss_if_damaged"]))
-    return changes(model, data) @ evidence.whitening - explained, np.vecdot(explained, explained)
-
-
-def _growth(residuals: Floats, energies: Floats, evidence: Evidence) -> Floats:
-    """G such that the residuals' covariance is about I + energy * G."""
-    weights = 1 / (energies + evidence.energy_limit)
-    excess = residuals.T @ (weights[:, None] * residuals) - weights.sum() * np.eye(residuals.shape[1])
-    return excess / max(weights @ energies, 1e-9)
-
-
-def _tolerance(growth: Floats, residuals: Floats, energies: Floats, evidence: Evidence) -> Tolerance:
-    """The least multiple of `growth`, then the least limit on patterns, that nearly all right answers pass."""
-    slack = np.maximum(growth, LEAST_SLACK)
-
-    def sizes(power: float) -> Floats:
-        trial = Tolerance(10**power * slack, np.inf)
-        return np.quantile(trial.sizes(residuals, energies[:, None], evidence), EXPLAINED_SHARE, axis=1)
-
-    def excess(power: float) -> float:
-        return sizes(power)[0] - evidence.energy_limit
-
-    least, most = -1.0, 3.0
-    power = least if excess(least) <= 0 else most if excess(most) >= 0 else brentq(excess, least, most, xtol=0.02)
-    return Tolerance(10**power * slack, float(sizes(power)[1]))
+def _slack(model: ParaAF, card: Card, data: Dataset) -> float:
+    """What the network's right answers leave unexplained besides the noise, as a share of what they explain."""
+    estimate, change = estimates(model, data), changes(model, data).astype(float)
+    needed = card.screen.misfit(np, change, estimate["probability"], estimate["loss_if_damaged"])[-1]
+    return float(np.clip(np.nanquantile(np.append(needed, 0), CONFIRMED_SHARE), LEAST_SLACK, MOST_SLACK))

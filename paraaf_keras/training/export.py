@@ -33,10 +33,9 @@ def export_onnx(model: keras.Model | str | Path, out: str | Path) -> None:
 
 def _parity_inputs(card: Card) -> dict[str, np.ndarray]:
     """Single damages at any sign and scale of the shapes, one of them with a mode missing and one with a sensor."""
-    rng, evidence = np.random.default_rng(0), card.evidence
+    rng = np.random.default_rng(0)
     elements = rng.integers(len(card.element_names), size=PARITY_CASES)
-    losses = rng.uniform(0, evidence.max_loss, (PARITY_CASES, 1))
-    change = np.linalg.solve(evidence.whitening.T, (losses * evidence.linear[elements]).T).T
+    change = rng.random((PARITY_CASES, 1)) * card.tables.changes[elements]
     frequencies, shapes = apply_change(change, card.reference)
     shapes *= rng.normal(size=(*frequencies.shape, 1))
     if card.trained_on_gaps:

@@ -30,7 +30,7 @@ def judged(assessment, cases=40, detectable=(0.1, 0.1), concerns=(), skipped=Non
         noise=SimpleNamespace(name="measured"),
         element_names=("deck", "pier"),
         detectable_loss=np.array(detectable),
-        evidence=SimpleNamespace(max_loss=0.5),
+        max_loss=0.5,
     )
     tuning = SimpleNamespace(concerns=concerns, frequencies_after=np.ones(1), measured=np.ones(1), mac_after=np.ones(1))
     good = {

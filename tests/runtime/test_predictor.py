@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from paraaf_keras import BadCase, InputError, Modes, Predictor, Twin, compute_modes, evaluate, load_structure, simulate
+from paraaf_keras.inference.estimate import Estimate, find_damages
 from paraaf_keras.runtime.assessment import assess
-from paraaf_keras.runtime.findings import find_damages
-from paraaf_keras.runtime.graph import Estimate
+from paraaf_keras.training.cards import card_of_twin
 
 INTACT = np.zeros((1, 70))
 
@@ -72,17 +72,22 @@ def test_healthy_measurements_seldom_alarm(predictor, frame, measure):
 
 
 def test_a_uniform_change_is_temperature_up_to_3_percent(predictor, frame):
-    mild, large = (predictor.predict(stiffer(compute_modes(frame), change)) for change in (-0.028, -0.05))
+    mild, large = (predictor.predict(stiffer(compute_modes(frame), change)) for change in (-0.028, -0.08))
     assert (mild.verdict, mild.uniform_change) == ("no_damage_found", pytest.approx(-0.028, abs=1e-3))
     assert "2.8% lower" in mild.reason
     assert (large.verdict, large.beyond_range) == ("cannot_tell", True)
     assert "corrosion" in large.reason
 
 
-def test_what_was_never_trained_on_is_cannot_tell(predictor, frame):
-    intact, severe = compute_modes(frame), predictor.predict(compute_modes(frame, {4: 0.7}))
-    assert (severe.verdict, severe.beyond_range) == ("cannot_tell", True)
-    assert predictor.predict(compute_modes(frame, dict.fromkeys(range(1, 70, 7), 0.25))).verdict == "cannot_tell"
+def test_a_loss_past_the_trained_range_is_located_and_alarms_at_once(predictor, frame):
+    severe = predictor.predict(compute_modes(frame, {4: 0.7}))
+    assert (severe.verdict, severe.beyond_range, severe.findings[0].elements) == ("damaged", True, (4,))
+    assert severe.findings[0].low < 0.7 < severe.findings[0].high < 0.75
+    assert severe.probability.argmax() == 3
+
+
+def test_frequencies_in_another_unit_are_named(predictor, frame):
+    intact = compute_modes(frame)
     in_radians = predictor.predict(replace(intact, frequencies=2 * np.pi * intact.frequencies))
     assert in_radians.verdict == "cannot_tell"
     assert "rad/s" in in_radians.reason
@@ -118,14 +123,12 @@ def test_with_modes_or_sensors_missing_it_answers_and_says_so(predictor, frame):
     assert "X9" in renamed.reason
 
 
-def test_too_few_modes_or_sensors_are_bad_input(predictor, frame):
+def test_few_modes_get_a_verdict_and_unnamed_sensors_an_error(predictor, frame):
     whole = compute_modes(frame)
-    assert (
-        "3 modes and the model 7"
-        in predictor.predict(Modes(whole.frequencies[:3], whole.shapes[:3], whole.sensors)).error
-    )
+    few, none = (predictor.predict(compute_modes(frame, {7: 0.8}).only(np.arange(count))) for count in (3, 0))
+    assert (few.verdict, few.error, few.missing_modes) == ("damaged", None, (4, 5, 6, 7))
+    assert (none.verdict, none.error) == ("cannot_tell", None)
     assert "sensors L1, L2" in predictor.predict(Modes(whole.frequencies)).error
-    assert "0 modes" in predictor.predict(Modes([], sensors=whole.sensors)).error
 
 
 @pytest.mark.parametrize(
@@ -151,7 +154,7 @@ def test_one_misidentified_mode_is_not_taken_for_a_change_in_the_structure(on_si
     modes = compute_modes(as_built)
     prediction = on_site.predict(replace(modes, frequencies=modes.frequencies * np.r_[1, 1, 1, 0.95, 1, 1, 1]))
     assert (prediction.verdict, prediction.beyond_range) == ("cannot_tell", False)
-    assert "Mode 4" in prediction.reason
+    assert "mode 4 being misidentified" in prediction.reason
 
 
 def test_pooling_finds_what_one_measurement_misses(predictor, frame, measure):
@@ -172,8 +175,8 @@ def test_a_batch_gives_the_same_answers_in_order(predictor, frame):
 def test_mirror_elements_share_one_finding_of_the_whole_loss():
     probability = np.where(np.isin(np.arange(70), [0, 69]), 0.5, 0.001)
     estimate = Estimate(probability / 4, probability, *np.outer([0.25, 0.22, 0.28], np.ones(70)))
-    (finding,) = find_damages(estimate, Twin.of(load_structure("frame7")).evidence())
-    assert (finding.elements, finding.probability, finding.stiffness_loss) == ((1, 70), 1, pytest.approx(0.25))
+    (damage,) = find_damages(estimate, card_of_twin(Twin.of(load_structure("frame7")), "").screen, 0.3)
+    assert (damage.elements, damage.probability, damage.loss) == ((0, 69), 1, pytest.approx(0.25))
 
 
 @given(st.integers(0, 10_000))

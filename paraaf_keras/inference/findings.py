@@ -1,0 +1,150 @@
+"""From a posterior or a network's estimate to a short list of what was found, and where."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+
+from paraaf_keras.inference.causes import Cause, Loss, Mass, Removal, Structural, Support
+from paraaf_keras.inference.estimate import (
+    ENOUGH_PROBABILITY,
+    LISTED_PROBABILITY,
+    NORMAL_95,
+    RIVAL_SHARE,
+    Damage,
+    Estimate,
+)
+from paraaf_keras.inference.posterior import Explanation, Kinds, Posterior
+from paraaf_keras.inference.scatter import Unexplained
+from paraaf_keras.structures.geometry import Geometry, Point
+from paraaf_keras.structures.places import centre, place_of
+
+MOST_CANDIDATES = 12
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One change to the structure, with the 90% interval of its loss. Elements are numbered from 1."""
+
+    elements: tuple[int, ...]
+    probability: float
+    stiffness_loss: float
+    low: float
+    high: float
+    kind: Literal["loss", "support", "mass"] = "loss"  # the last two have no elements
+    extent: Literal["one_of", "all"] = "one_of"  # in one of the elements, the likeliest first, or spread over them
+    at: Point | None = None  # the coordinates of its centre; of `one_of`, the likeliest element's
+    place: str = ""  # words that an inspector can find with a tape
+    mass: float | None = None  # that was added, in the structure's unit
+
+
+class Places:
+    """Turns damages and causes into findings on one structure."""
+
+    def __init__(self, geometry: Geometry | None, names: Sequence[str]) -> None:
+        self._geometry, self._names = geometry, names
+        self._locate = lru_cache(1024)(self._new_place)
+
+    def of_damage(self, damage: Damage, zone: str = "", spread: bool = False) -> Finding:
+        numbers, at, place = self._locate(damage.elements, spread)
+        place = f"{zone} ({place})" if zone and len(place) < 60 else zone or place
+        return Finding(numbers, *damage[1:], "loss", "all" if spread else "one_of", at, place)
+
+    def of_posterior(self, posterior: Posterior, leader: Explanation, kinds: Kinds = Structural) -> list[Finding]:
+        """A finding for each cause of the `leader`: damage before mass, and then the most probable first."""
+        findings = [self._of_cause(posterior, leader, cause) for cause in leader.having(kinds)]
+        findings.sort(key=lambda one: (one.kind == "mass", -one.probability, -abs(one.stiffness_loss)))
+        return [*findings[:1], *(one for one in findings[1:] if one.probability >= LISTED_PROBABILITY)]
+
+    def _of_cause(self, posterior: Posterior, leader: Explanation, cause: Structural) -> Finding:
+        candidates: Sequence[Cause] = [cause]
+        if isinstance(cause, Loss) and len(cause.elements) == 1:
+            candidates = _rivals(posterior, leader, cause)
+        others = [other for other in leader.sizes if other != cause]
+        found = []
+        for one, probability in posterior:
+            same = [own for own in one.sizes if own not in others and any(_same(own, each) for each in candidates)]
+            if same and not one.having(Unexplained):
+                found.append((probability, one, same[0]))
+        chance = round(sum(probability for probability, _, _ in found), 4)
+        sized = [each for each in found if _alike(each[2], cause)] or [(1.0, leader, cause)]
+        low, size, high = _interval(sized)
+        if isinstance(cause, Loss):
+            elements = tuple(element for each in candidates for element in getattr(each, "elements", ()))
+            return self.of_damage(Damage(elements, chance, size, low, high), cause.name, len(cause.elements) > 1)
+        assert isinstance(cause, Support | Mass)
+        finding = Finding((), chance, size, low, high, cause.KIND, "all", cause.at, cause.place)
+        return replace(finding, mass=cause.added_mass(leader.sizes[cause])) if isinstance(cause, Mass) else finding
+
+    def _new_place(self, elements: tuple[int, ...], spread: bool) -> tuple[tuple[int, ...], Point | None, str]:
+        geometry, numbers = self._geometry, tuple(element + 1 for element in elements)
+        return (
+            numbers,
+            centre(geometry, elements if spread else elements[:1]),
+            place_of(geometry, self._names, elements),
+        )
+
+
+def element_estimate(posterior: Posterior, elements: int) -> Estimate:
+    """What the posterior says of each element."""
+    shares = defaultdict(list)
+    for one, probability in posterior:
+        for cause in one.having(Loss) if probability > 1e-4 else ():
+            shares[cause].append((probability, one, cause))
+    sums = np.zeros((4, elements))
+    for cause, found in shares.items():
+        sums[:, cause.elements] += sum(share for share, _, _ in found) * np.array([1, *_interval(found)])[:, None]
+    probability, (low, size, high) = sums[0], sums[1:] / np.maximum(sums[0], 1e-300)
+    return Estimate(sums[2], probability.clip(max=1), size, low, high)
+
+
+def _rivals(posterior: Posterior, leader: Explanation, cause: Loss) -> list[Loss]:
+    """The single elements that stand in the place of this one, until the damage is probably among them."""
+    others, chances = [other for other in leader.having(Structural) if other != cause], defaultdict(float)
+    for one, probability in posterior:
+        own = [each for each in one.having(Structural) if not any(_same(each, other) for other in others)]
+        if len(own) == 1 and isinstance(own[0], Loss) and len(own[0].elements) == 1:
+            chances[own[0].elements] += probability
+    chances[cause.elements] += 1e-300
+    ranked, chosen = sorted(chances, key=lambda elements: -chances[elements]), []
+    for elements in ranked[:MOST_CANDIDATES]:
+        enough = sum(chances[each] for each in chosen) >= ENOUGH_PROBABILITY
+        if enough or chances[elements] < RIVAL_SHARE / 2 * chances[ranked[0]]:
+            break
+        chosen.append(elements)
+    return [Loss(elements, odds=1.0) for elements in chosen]
+
+
+def _same(cause: Cause, other: Cause) -> bool:
+    """Whether an inspector who is sent to the one would find the other."""
+    if isinstance(cause, Loss) and isinstance(other, Loss):
+        return 2 * len(set(cause.elements) & set(other.elements)) >= min(len(cause.elements), len(other.elements))
+    if isinstance(cause, Support) and isinstance(other, Support):
+        return cause.at == other.at if cause.at else cause.conflicts(other)
+    return cause == other
+
+
+def _alike(cause: Cause, other: Cause) -> bool:
+    """Whether their sizes mean the same."""
+    if isinstance(cause, Loss) and isinstance(other, Loss):
+        return (len(cause.elements) > 1) == (len(other.elements) > 1)
+    return cause == other
+
+
+def _interval(found: Sequence[tuple[float, Explanation, Structural]]) -> tuple[float, float, float]:
+    """The low end, mean and high end of a stated loss over several explanations."""
+    rows = []
+    for probability, one, cause in found:
+        size, margin = one.sizes[cause], NORMAL_95 * one.deviations[cause]
+        sizes = np.clip([size - margin, size, size + margin], cause.SIZES[0], cause.SIZES[-1]).tolist()
+        stated = [1.0] * 3 if isinstance(cause, Removal) else sorted(map(cause.stated_loss, sizes))
+        rows.append([probability + 1e-300, *stated])
+    weights, low, size, high = np.transpose(rows)
+    weights /= weights.sum()
+    mean = weights @ size
+    between = NORMAL_95**2 * (size - mean) ** 2
+    below, above = (np.sqrt(weights @ ((end - size) ** 2 + between)) for end in (low, high))
+    return float(max(mean - below, low.min())), float(mean), float(min(mean + above, high.max()))

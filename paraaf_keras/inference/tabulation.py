@@ -1,0 +1,116 @@
+"""Building the tables and the thresholds, from a structure's physics or from a labelled data set."""
+
+from collections.abc import Sequence
+from statistics import NormalDist
+
+import numpy as np
+
+from paraaf_keras.arrays import Floats
+from paraaf_keras.inference import priors
+from paraaf_keras.inference.causes import Cause, Loss, Mass, Removal, Structural, flexibility
+from paraaf_keras.inference.posterior import Response
+from paraaf_keras.inference.screen import SCORE_FALSE_ALARMS, SIGNAL_FALSE_ALARMS, Screen
+from paraaf_keras.inference.tables import Path, Tables, gains
+from paraaf_keras.modal.change import modal_change
+from paraaf_keras.modal.pairing import turned_back
+from paraaf_keras.modal.types import Modes
+
+MOST_EXACT_ELEMENTS = 600  # of more, one member changes the modes so little that its slope gives the direction
+MOST_VALUES = 12_000_000
+SLOPE_REACH = 0.8  # the loss up to which a slope is followed
+RUN_SIZES = (0.0, 0.3, 0.6, 0.92)
+HEALTHY_DRAWS = 40_000
+DRAW_WORK = 3e10  # multiplications
+
+
+def from_physics(
+    causes: Sequence[Structural], response: Response, reference: Modes, patterns: Floats, max_loss: float
+) -> tuple[list[Cause], Tables]:
+    """`causes` begin with each element's loss, and `patterns` are the slopes to those."""
+    elements, entries = patterns.shape
+
+    def path(cause: Structural, sizes: Sequence[float]) -> Path:
+        modes = [response.modes([cause], np.array([[size]]), reference) for size in sizes if size]
+        frequencies, shapes = (np.concatenate(part) for part in zip(*modes, strict=True))
+        changes = np.nan_to_num(modal_change(frequencies, turned_back(shapes, reference), reference))
+        return sizes, np.vstack([np.zeros((len(sizes) - len(changes), entries)), changes])
+
+    def slope(cause: Loss) -> Path:
+        return (0, SLOPE_REACH), np.outer([0, flexibility(SLOPE_REACH)], patterns[list(cause.elements)].sum(axis=0))
+
+    nodes = sum(len(_sizes(cause, max_loss)) for cause in causes)
+    if elements > MOST_EXACT_ELEMENTS or nodes * entries > MOST_VALUES:
+        causes = _within_budget([cause for cause in causes if not isinstance(cause, Removal)], elements, entries)
+        paths = [slope(one) if isinstance(one, Loss) else path(one, one.SIZES[::2]) for one in causes]
+        return _with_gains(causes, paths, np.empty((elements, 0), np.float32), reference)
+    paths = [path(cause, _sizes(cause, max_loss)) for cause in causes]
+    half, most = flexibility(max_loss / 2), flexibility(max_loss)
+    halves = np.array([path(cause, [max_loss / 2])[1][0] for cause in causes[:elements]])
+    curvature = (halves - half / most * np.array([full[1] for _, full in paths[:elements]])) / (half * (half - most))
+    return _with_gains(causes, paths, curvature.astype(np.float32), reference)
+
+
+def from_terms(linear: Floats, quadratic: Floats, max_loss: float, reference: Modes) -> tuple[list[Cause], Tables]:
+    """For elements whose change is linear * x + quadratic * x², in their added flexibility x."""
+    causes, most = (
+        [Loss((element,), odds=priors.ELEMENT / len(linear)) for element in range(len(linear))],
+        flexibility(max_loss),
+    )
+    paths: list[Path] = [((0, max_loss), np.outer([0, 1], change)) for change in linear * most + quadratic * most**2]
+    return _with_gains(causes, paths, quadratic.astype(np.float32), reference)
+
+
+def fitted_terms(changes: Floats, losses: Floats) -> tuple[Floats, Floats, Floats]:
+    """The linear and quadratic terms that fit complete samples best, and what they leave of each."""
+    added = flexibility(losses)
+    # Where an element has only one size of loss, a little ridge leaves its change to the linear term.
+    design, ridge = (
+        np.hstack([added, added**2]),
+        np.repeat([1e-9, 1e-4], losses.shape[1]) * (added**2).sum(axis=0).mean(),
+    )
+    terms = np.linalg.solve(
+        design.T @ design + np.diag(ridge * np.repeat([1, added.max() ** 2], losses.shape[1])), design.T @ changes
+    )
+    return *np.split(terms, 2), changes - design @ terms
+
+
+def signal_limit(tables: Tables) -> float:
+    """By Bonferroni's bound, which needs no simulation of so rare an event."""
+    return NormalDist().inv_cdf(1 - SIGNAL_FALSE_ALARMS / tables.structural)
+
+
+def score_limit(screen: Screen, tables: Tables, variances: Floats, factors: Floats) -> float:
+    """The score that healthy measurements with this spread pass at the stated rate."""
+    rng, elements = np.random.default_rng(0), tables.elements
+    draws, scores = int(np.clip(DRAW_WORK / tables.changes[:elements].size, 4000, HEALTHY_DRAWS)), []
+    for _ in range(draws // 1000):
+        changes = np.sqrt(variances) * rng.standard_normal((1000, len(variances)), np.float32)
+        changes += rng.standard_normal((1000, len(factors)), np.float32) @ factors
+        scores.append(screen.score(np, tables.products(np, screen.metric.dual(changes), elements) / screen.reach))
+    return float(np.quantile(scores, 1 - SCORE_FALSE_ALARMS))
+
+
+def _sizes(cause: Structural, max_loss: float) -> Sequence[float]:
+    if not cause.has_size:
+        return cause.SIZES[:1]
+    if isinstance(cause, Mass):
+        return cause.SIZES[::2]
+    if not isinstance(cause, Loss) or cause.name:
+        return cause.SIZES
+    if len(cause.elements) > 1:
+        return RUN_SIZES
+    return 0.0, max_loss, *(size for size in cause.SIZES if 1 - size < 0.7 * (1 - max_loss))
+
+
+def _within_budget(causes: list[Structural], elements: int, entries: int) -> list[Structural]:
+    """Every element's loss, and as many of the likeliest other causes as there is room for."""
+    room = max(MOST_VALUES // entries - elements, 0) // 2
+    return [*causes[:elements], *sorted(causes[elements:], key=lambda cause: -cause.odds)[:room]]
+
+
+def _with_gains(
+    causes: Sequence[Cause], paths: list[Path], curvature: Floats, reference: Modes
+) -> tuple[list[Cause], Tables]:
+    faults, fault_paths = gains(reference)
+    causes = [*causes, *faults]
+    return causes, Tables.of(causes, [*paths, *fault_paths], curvature)
