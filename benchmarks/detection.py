@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from measuring import PARAAF, best_time, print_markdown, run_command
 
-from paraaf_keras.runtime.detection import Detection
+from paraaf_keras.detection.results import Detection
 from paraaf_keras.runtime.detector import Detector
 from paraaf_keras.signals.checks import check_sensors
 from paraaf_keras.signals.files import read_record, write_record

@@ -8,9 +8,11 @@ from paraaf_keras.cli.options import FILE, channels_option, json_option, rate_op
 from paraaf_keras.cli.printing import print_json, print_table, say
 from paraaf_keras.errors import InputError
 
+LISTED = 10
+
 
 @click.command()
-@click.argument("records", nargs=-1, required=True, type=FILE, metavar="RECORD...")
+@click.argument("records", nargs=-1, required=True, type=FILE, metavar="RECORD_OR_MODES...")
 @rate_option
 @channels_option
 @click.option("--method", type=click.Choice(["modal", "orsr"], case_sensitive=False), default="modal")
@@ -28,17 +30,29 @@ def learn(
     out: Path,
     as_json: bool,
 ) -> None:
-    """Learn a detector from healthy acceleration records.
+    """Learn a detector from healthy acceleration records, or from modes files.
 
-    It needs at least 20 records and no model of the structure. About 100, from all seasons, are best.
+    It needs at least 20 records or cases, and no model of the structure. About 100, from all seasons, are best.
     """
+    from paraaf_keras.batches import in_order
+    from paraaf_keras.formats.guards import check_file
+    from paraaf_keras.modal.files import holds_modes, read_modes
     from paraaf_keras.progress import progress
-    from paraaf_keras.signals.files import read_record
+    from paraaf_keras.signals.files import MAX_RECORD_BYTES, read_record
     from paraaf_keras.training import learning
 
-    learning.require_count(len(records))
-    healthy = (read_record(path, rate, channels) for path in progress(records, "reading"))
-    result = learning.learn(healthy, out, method, window=window, seed=seed)
+    for path in records:
+        check_file(path, MAX_RECORD_BYTES)
+    of_modes = [holds_modes(path) for path in records]
+    if all(of_modes):
+        result = learning.learn([case for path in records for case in read_modes(path)], out, method)
+    elif any(of_modes):
+        modes, record = (records[of_modes.index(kind)] for kind in (True, False))
+        raise InputError(f"{modes} holds modes, but {record} does not: learn from records or from modes files")
+    else:
+        learning.require_count(len(records))
+        healthy = in_order(lambda path: read_record(path, rate, channels), progress(records, "reading"))
+        result = learning.learn(healthy, out, method, window=window, seed=seed)
     if as_json:
         print_json(result.to_json())
         return
@@ -47,15 +61,22 @@ def learn(
     print_table(("detector", "method", "records", "channels", "threshold", "resonances (Hz)"), [row])
     for name, faults in result.faults.items():
         say(f"{name}: left out {', '.join(f'{fault.channel} ({fault.fault})' for fault in faults)}")
+    for name, why in result.left_out.items():
+        say(f"{name}: not learnt from, since {why}")
+    if result.temperatures:
+        say("It has seen {:.0f} to {:.0f} °C, and gives `cannot_tell` well outside that.".format(*result.temperatures))
+    if result.frosty_records:
+        say(f"Frost, or something that stiffens as it does, shows in {result.frosty_records} of the records.")
     if result.threshold > learning.BLUNT:
         say("The records differ widely, so only large changes will show. Are all of them healthy and wired alike?")
-    if result.odd_records:
-        say(f"Unlike the others, yet learnt as healthy: {', '.join(result.odd_records)}. If in doubt, leave them out.")
+    if odd := result.odd_records:
+        names = ", ".join(odd[:LISTED]) + (f" and {len(odd) - LISTED} more" if len(odd) > LISTED else "")
+        say(f"Unlike the others, yet learnt as healthy: {names}. If in doubt, leave them out.")
 
 
 @click.command()
 @click.argument("detector_file", type=FILE, metavar="DETECTOR.onnx")
-@click.argument("records", nargs=-1, required=True, type=FILE, metavar="RECORD...")
+@click.argument("records", nargs=-1, required=True, type=FILE, metavar="RECORD_OR_MODES...")
 @rate_option
 @channels_option
 @click.option("--plot", type=FILE, metavar="FILE", help="Draw a control chart of the scores.")
@@ -68,15 +89,17 @@ def detect(
     plot: Path | None,
     as_json: bool,
 ) -> None:
-    """Say whether acceleration records differ from the healthy ones."""
+    """Say whether acceleration records, or the cases of modes files, differ from the healthy ones."""
+    from paraaf_keras.outputs import PLOT, check_output
     from paraaf_keras.progress import progress
     from paraaf_keras.runtime.detector import Detector
 
+    check_output(plot, PLOT, detector_file, *records)
     detector, results = Detector(detector_file), []
-    for path in progress(records, "judging"):
-        results.append(detector.detect_file(path, rate, channels))
+    for result in progress(detector.detect_files(records, rate, channels), "judging"):
+        results.append(result)
         if as_json:
-            print_json(results[-1].to_json())
+            print_json(result.to_json())
     if not as_json:
         scores = ("-" if each.score is None else f"{each.score:.2f}" for each in results)
         rows = (

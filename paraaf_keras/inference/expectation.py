@@ -17,7 +17,7 @@ class Expectation:
     mean: Floats
     deviations: Floats  # independent for each entry and record
     scatter: Floats  # new in each record, so that pooling averages it out
-    drift: Floats  # shared by neighbouring records: weather that no thermometer shows, and directions that say nothing
+    drift: Floats  # shared by neighbouring records: the uniform allowance, then hidden weather and what says nothing
     unseen: Floats  # further factors, under conditions that the baseline lacks; else no rows
     tail: float = np.inf  # Student's degrees of freedom, for a scale that each mode of each record has to itself
     note: str = ""  # a sentence on conditions that were not seen, or on a thermometer that was not believed

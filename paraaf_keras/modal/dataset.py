@@ -13,7 +13,7 @@ import numpy as np
 from paraaf_keras.arrays import Flags, Floats, Integers
 from paraaf_keras.errors import InputError
 from paraaf_keras.modal.change import align, graph_inputs, unit_shapes
-from paraaf_keras.modal.pairing import NOT_FOUND, pair, pair_batch, sensor_columns
+from paraaf_keras.modal.pairing import NOT_FOUND, numbered_sensors, pair, pair_batch, sensor_columns
 from paraaf_keras.modal.types import Modes, nearest_real
 from paraaf_keras.outputs import DATA_SET, atomic_path
 
@@ -149,11 +149,6 @@ class Dataset:
             arrays = {name: getattr(dense, name) for name in ARRAYS}
             sensors = np.array(self.sensors, dtype=str)
             np.savez(file, **arrays, sensors=sensors, noise=self.noise, format_version=FORMAT_VERSION)
-
-
-def numbered_sensors(count: int) -> tuple[str, ...]:
-    """Names for sensors that were given none."""
-    return tuple(f"column_{number}" for number in range(1, count + 1))
 
 
 def _is_sparse(array: Any) -> bool:

@@ -173,9 +173,19 @@ def shapes_at(modes: Modes, sensors: tuple[str, ...]) -> Floats:
     return padded[:, sensor_columns(modes.sensors, sensors)]
 
 
+def numbered_sensors(count: int) -> tuple[str, ...]:
+    """Names for shapes that come without any."""
+    return tuple(f"column_{number}" for number in range(1, count + 1))
+
+
 @lru_cache(maxsize=64)
 def sensor_columns(given: tuple[str, ...], wanted: tuple[str, ...]) -> list[int]:
-    """Where each wanted name is among the given ones, or NOT_FOUND. Letter case counts only to break a tie."""
+    """Where each wanted name is among the given ones, or NOT_FOUND. Letter case counts only to break a tie.
+
+    Numbered columns, as a data set without names has, are in the wanted order.
+    """
+    if given == numbered_sensors(len(wanted)) and set(given).isdisjoint(wanted):
+        return list(range(len(wanted)))
     exact = {name: column for column, name in enumerate(given)}
     folded = {name.casefold(): column for name, column in exact.items() if name not in wanted}
     return [exact.get(name, folded.get(name.casefold(), NOT_FOUND)) for name in wanted]

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from paraaf_keras.runtime.detection import Detection
+from paraaf_keras.detection.results import Detection
 
 STYLES = {"no_damage_found": ("o", "#2a6f97"), "cannot_tell": ("s", "#d98e04"), "damaged": ("^", "#c1121f")}
 MAX_LABEL = 24

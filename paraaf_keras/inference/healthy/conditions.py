@@ -9,14 +9,21 @@ import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.inference.expectation import Expectation
+from paraaf_keras.inference.healthy.frost import THAW, Frost, amounts_of
 from paraaf_keras.inference.healthy.storage import packed, unpacked
 from paraaf_keras.inference.healthy.thermometers import Thermometers, plausible
-from paraaf_keras.inference.healthy.weather import THAW, Frost, Trend
+from paraaf_keras.inference.healthy.trend import Trend
 
 UNUSUAL = 3.1  # standard deviations: 1 healthy case in 1000
 MARGIN = 3.0  # °C past the baseline's range that still count as seen
 HARDER_FROST = 1.3  # times the hardest in the baseline that still counts as seen
 FROSTS_TO_KNOW = 5
+HIDDEN_FROST = 0.02  # how far the amount that the frequencies show may be off, as damage lowers them
+BEYOND = 1.25  # times a limit: plainly past it
+SHAPE_PER_RISE = (
+    3.0  # a frost that reaches one part of a structure turns its shapes more than it raises its frequencies
+)
+MOST_RISE = 0.3  # in log frequency; no frost does more
 STIFFNESS_PER_DEGREE = 0.002  # concrete's; steel loses a fifth of it
 
 
@@ -29,12 +36,13 @@ class Climate:
     frost: Frost | None = None
     coldest: float = 0.0
     hottest: float = 0.0
+    mild_rise: float = 0.0  # the standard deviation of the mean log frequency in mild weather
 
     def occasional_factors(self) -> list[tuple[Floats, float]]:
         """Factors that only some cases have, each with their share: those without a thermometer, and the frosty."""
         found = [(self.trend.spread, 0.2)] if self.trend else []
         if frost := self.frost:
-            found.append((np.vstack([0.1 * frost.typical * frost.direction, frost.factors]), frost.share))
+            found.append((frost.factors, frost.share))
         return found
 
     def to_metadata(self) -> dict[str, Any]:
@@ -53,10 +61,11 @@ _PARTS: dict[str, Any] = {"thermometers": Thermometers, "trend": Trend, "frost":
 class Conditions:
     """Chooses a case's expectation. Hidden weather is read from the frequencies alone, which is quick."""
 
-    def __init__(self, known: Expectation, climate: Climate, modes: int) -> None:
+    def __init__(self, known: Expectation, climate: Climate, modes: int, limit: float, frostlike: float) -> None:
         self._known, self._climate, self._modes = known, climate, modes
         self.usual = replace(known, drift=np.vstack([known.drift, climate.trend.spread])) if climate.trend else known
-        self._allowance = float(known.drift[0, 0])  # of a uniform change, in log frequency
+        self._frostlike = frostlike  # a mean rise in log frequency that mild weather does not give
+        self._limit = limit  # of a uniform change, in log frequency
         self._mild_precision = lru_cache(maxsize=256)(self._new_mild_precision)
 
     def expect(self, change: Floats | None, temperatures: Mapping[str, float]) -> Expectation:
@@ -79,20 +88,24 @@ class Conditions:
 
     def _without_thermometer(self, ratios: Floats | None, freezing: bool = False) -> Expectation:
         expected, frost = self.usual, self._climate.frost
-        if ratios is None:
-            return expected
-        rise = _mean(ratios)
-        if rise <= 0 or not (frost or freezing or rise > self._allowance):
+        if ratios is None or (rise := _mean(ratios)) <= self._climate.mild_rise:
             return expected
         if frost:
-            amount, error = self._frost_amount(ratios, frost, self.usual)
-            if amount > error:
-                expected = self._frosted(expected, frost, min(amount, HARDER_FROST * frost.most), amount / 2)
-            if frost.cases >= FROSTS_TO_KNOW and amount <= HARDER_FROST * frost.most:
+            amount = max(self._amount(ratios, frost), 0)
+            known = min(amount, HARDER_FROST * frost.most)
+            expected = self._frosted(expected, frost, known, min(known / 2, HIDDEN_FROST), known)
+            if amount == known and frost.cases >= FROSTS_TO_KNOW:
                 return expected
-        if not (freezing or rise > self._allowance) or self._fits(ratios, expected, uniform=not freezing):
+        if not (freezing or rise > self._frostlike) or rise > MOST_RISE:
+            return expected
+        if (frost or rise < BEYOND * self._frostlike) and not freezing and self._fits(ratios, expected):
             return expected
         note = f"The frequencies are {np.expm1(rise):.1%} higher, as in a frost that the baseline has not seen."
+        if not freezing and self._fits(ratios, self.usual, uniform=True):
+            note = (
+                f"All frequencies are {np.expm1(rise):.1%} higher alike: either it is colder than in the baseline, "
+                "or the logger's sampling rate is off by that much."
+            )
         return self._stiffened(expected, ratios, note)
 
     def _with_thermometer(self, ratios: Floats | None, temperature: float, differences: list[float]) -> Expectation:
@@ -100,56 +113,75 @@ class Conditions:
         mild = self._known
         if climate.trend:
             mild = replace(mild, mean=climate.trend.at(np.array([temperature, *differences])))
-        expected, least = mild, 0.0
-        if frost and temperature < THAW + 2 and frost.bounds.size:
-            least, most = (float(np.interp(temperature, frost.bounds[0], bound)) for bound in frost.bounds[1:])
-            amount, error = (
-                ((least + most) / 2, 0.0)
-                if ratios is None
-                else self._frost_amount(ratios - mild.mean[: self._modes], frost, mild)
-            )
-            amount = min(max(amount, least / HARDER_FROST), HARDER_FROST * max(most, frost.most * (temperature < 1)))
-            if amount > error:
-                expected = self._frosted(mild, frost, amount, min(amount / 2, (most - least) / 2 + 0.1 * amount))
+        above = None if ratios is None else ratios - mild.mean[: self._modes]
+        expected = self._at_thermometer(mild, frost, temperature, above) if frost else mild
         beyond = max(climate.coldest - temperature, temperature - climate.hottest)
-        new_frost = temperature < THAW and not (frost and frost.cases >= FROSTS_TO_KNOW)
-        if beyond <= MARGIN and (ratios is None or self._fits(ratios, expected)):
-            return expected
-
-        seen = f"{climate.coldest:.0f} to {climate.hottest:.0f} °C"
         if beyond > MARGIN:
             side = "colder" if temperature < climate.coldest else "warmer"
-            note = f"At {temperature:.0f} °C it is {side} than in the baseline ({seen})."
+            note = f"At {temperature:.0f} °C it is {side} than in the baseline ({self._range})."
             expected = replace(expected, unseen=self._extrapolation(beyond), note=note)
-            if ratios is None or self._fits(ratios, expected):
-                return expected
-        assert ratios is not None
-        blind = self._without_thermometer(ratios)
-        if not len(blind.unseen) and self._fits(ratios, blind):
-            note = f"The modes are those of another temperature than {temperature:.0f} °C: check the thermometer."
-            softer = _mean(ratios - expected.mean[: self._modes]) < 0
-            if not softer or (least > 0 and not self._fits(ratios, expected, uniform=True)):
-                return replace(blind, note=note)
-            other = np.vstack([expected.unseen, blind.mean - expected.mean, self.usual.drift[len(mild.drift) :]])
-            return replace(expected, unseen=other, note=f"{note} If it is right, the structure is softer.")
-        above_mild = ratios - mild.mean[: self._modes]
-        if _mean(above_mild) > 0 and (new_frost or temperature < climate.coldest - MARGIN):
-            note = f"At {temperature:.0f} °C frost can stiffen the structure in ways that the baseline ({seen}) lacks."
-            return self._stiffened(expected, above_mild, note)
-        return expected
+        if ratios is None or above is None:
+            return expected
 
-    def _frosted(self, mild: Expectation, frost: Frost, amount: float, spread: float) -> Expectation:
-        size = amount / frost.typical
-        factors = np.vstack([mild.drift, spread * frost.direction, max(size, size**0.5) * frost.factors])
-        deviations = mild.deviations * np.sqrt(1 + size**2 / frost.cases)  # the error of frost's direction
-        return replace(mild, mean=mild.mean + amount * frost.direction, deviations=deviations, drift=factors)
+        few_frosts = not frost or frost.cases < FROSTS_TO_KNOW
+        new_frost = temperature < THAW and (few_frosts or beyond > 0) and _mean(above) > 0
+        never_so_cold = beyond > MARGIN or (beyond > 0 and not frost)
+        if not (new_frost and never_so_cold) and self._fits(ratios, expected):
+            return expected
+        if new_frost:
+            note = f"At {temperature:.0f} °C frost can stiffen it in ways that the baseline ({self._range}) lacks."
+            return self._stiffened(expected, above, note)
+        return self._doubting(ratios, expected, temperature, frozen=expected.drift is not mild.drift)
+
+    def _at_thermometer(self, mild: Expectation, frost: Frost, temperature: float, above: Floats | None) -> Expectation:
+        """The thermometer sets the least frost that there must be. There may be more: a thaw takes time."""
+        if temperature > THAW + 2 or not frost.by_temperature.size:
+            return mild
+        points, *values = frost.by_temperature
+        usual, error = (float(np.interp(temperature, points, value)) for value in values)
+        amount = usual if above is None else self._amount(above, frost)
+        most = HARDER_FROST * frost.most if temperature < 1 else usual + 3 * error
+        amount = min(max(amount, usual - 1.5 * error, 0), most)
+        if max(amount, usual) < 1e-3:
+            return mild
+        return self._frosted(
+            mild, frost, amount, min(amount / 2, max(error, amount - usual), HIDDEN_FROST), max(amount, usual)
+        )
+
+    def _doubting(self, ratios: Floats, expected: Expectation, temperature: float, frozen: bool) -> Expectation:
+        """For frequencies that do not fit the thermometer. A softer structure is never put down to it alone."""
+        blind = self._without_thermometer(ratios)
+        if len(blind.unseen) or not self._fits(ratios, blind):
+            return expected
+        note = f"The modes are those of another temperature than {temperature:.0f} °C: check the thermometer."
+        softer = _mean(ratios - expected.mean[: self._modes]) < 0
+        if not softer or (frozen and not self._fits(ratios, expected, uniform=True)):
+            return replace(blind, note=note)
+        other = np.vstack([expected.unseen, blind.mean - expected.mean, blind.drift[len(self._known.drift) :]])
+        return replace(expected, unseen=other, note=f"{note} If it is right, the structure is softer.")
+
+    @property
+    def _range(self) -> str:
+        return f"{self._climate.coldest:.0f} to {self._climate.hottest:.0f} °C"
+
+    def _amount(self, rises: Floats, frost: Frost) -> float:
+        return float(amounts_of(rises, frost.means[-1, : self._modes] / frost.most))
+
+    def _frosted(self, mild: Expectation, frost: Frost, amount: float, error: float, stage: float) -> Expectation:
+        """With an `amount` of frost, give or take `error`, that is as irregular as at the amount `stage`."""
+        mean, slope = frost.at(amount)
+        size = float(np.interp(stage, *frost.irregularity))
+        uniform = mild.drift[0] / mild.drift[0, 0] * min(size * frost.uniform_error, error)
+        drift = np.vstack([mild.drift, error * slope, uniform, size * frost.factors])
+        deviations = np.hypot(mild.deviations, size * frost.deviations)
+        return replace(mild, mean=mild.mean + mean, deviations=deviations, drift=drift)
 
     def _stiffened(self, expected: Expectation, rises: Floats, note: str) -> Expectation:
-        """Frees each frequency that rose, and none that fell. Shapes may change by as much as the frequencies."""
+        """Frees each frequency that rose, and none that fell. Shapes may change by more than the frequencies."""
         rises = np.maximum(np.nan_to_num(rises), 0)
         deviations, entries = expected.deviations.copy(), len(expected.mean)
         sensors = max(entries // self._modes - 1, 1)
-        deviations[self._modes :] = np.hypot(deviations[self._modes :], rises.max() / np.sqrt(sensors))
+        deviations[self._modes :] = np.hypot(deviations[self._modes :], SHAPE_PER_RISE * rises.max() / np.sqrt(sensors))
         unseen = np.vstack([expected.unseen, (rises[:, None] * np.eye(self._modes, entries))[rises > 0]])
         return replace(expected, deviations=deviations, unseen=unseen, note=note)
 
@@ -162,28 +194,16 @@ class Conditions:
         errors = np.hypot(trend.slope_errors, trend.slopes[0, : self._modes] / 4)
         return degrees * np.vstack([uniform, trend.slopes[0] / 2, errors[:, None] * rows])
 
-    def _frost_amount(self, ratios: Floats, frost: Frost, mild: Expectation) -> tuple[float, float]:
-        """The amount of frost that best explains these log frequency ratios, and its standard deviation."""
-        direction = frost.direction[: self._modes]
-        weights = self._precision(mild, np.isnan(ratios)) @ direction
-        information = float(weights @ direction) + 1e-12
-        amount = float(np.nansum(weights * ratios)) / information
-        if amount <= 0:
-            return 0.0, information**-0.5
-        # Frost's own irregularity, once known, weighs the modes anew.
-        weights = self._precision(self._frosted(mild, frost, amount, 0), np.isnan(ratios)) @ direction
-        return float(np.nansum(weights * ratios) / (weights @ direction + 1e-12)), information**-0.5
-
     def _fits(self, ratios: Floats, expected: Expectation, uniform: bool = False) -> bool:
         """Whether the frequencies are as expected; if `uniform`, but for a common factor."""
         gaps = np.isnan(ratios)
         residuals = np.where(gaps, 0, ratios - expected.mean[: self._modes])
-        precision, count = self._precision(expected, gaps), max(self._modes - np.count_nonzero(gaps), 1)
+        precision, count = self._precision(expected, gaps), max(self._modes - int(np.count_nonzero(gaps)), 1)
         weighted = precision @ residuals
         energy = float(weighted @ residuals)
         if uniform:
             energy -= weighted.sum() ** 2 / (precision.sum() + 1e-12)
-        elif not len(expected.unseen) and abs(self._allowance * weighted.sum()) > 1.25:
+        elif not len(expected.unseen) and abs(expected.drift[0, 0] ** 2 * weighted.sum()) > BEYOND * self._limit:
             return False  # the uniform allowance is a limit, and no standard deviation
         return energy < count * (1 - 2 / (9 * count) + UNUSUAL * (2 / (9 * count)) ** 0.5) ** 3  # Wilson-Hilferty
 

@@ -12,8 +12,9 @@ import numpy as np
 from paraaf_keras.arrays import Floats, Integers
 
 FREE, UNIFORM, STIFFNESS, HIDDEN = range(4)  # the kinds of factor
-TAILS = (2.5, 3.0, 4.0, 6.0, 10.0, 20.0, 50.0)
+TAILS = (2.0, 3.0, 4.0, 6.0, 10.0, 20.0, 50.0)
 JUNK_SHARE = 0.01  # of modes, which a tail need not explain
+JUNK_ENERGY = 25.0  # a part further out than 5 deviations has its pull held to that, whatever the tail
 TAIL_EVIDENCE = 4.0  # log likelihood that a tail must gain: 0.2% of Gaussian baselines get one
 MOST_HIDDEN = 24
 CASES_PER_HIDDEN = 4
@@ -93,9 +94,6 @@ class FactorModel:
         return posterior
 
 
-JUNK_ENERGY = 25.0  # a part further out than 5 deviations has its pull held to that, whatever the tail
-
-
 def fit_factors(values: Floats, start: FactorModel, least: Floats) -> FactorModel:
     """Fit the levels, no deviation under `least`, adding hidden factors while residuals share more than chance."""
     model, posterior = start, start.infer(values)
@@ -121,7 +119,7 @@ def fit_factors(values: Floats, start: FactorModel, least: Floats) -> FactorMode
     return model
 
 
-def level_ratio(observed: Floats, expected: Floats) -> Floats:
+def level_ratio(observed: Floats | float, expected: Floats | float) -> Floats:
     """The factor on a variance that its evidence asks for. It leaves alone a level on which the data say nothing."""
     return np.clip((observed + 1e-3) / (expected + 1e-3), 0.1, 10)
 
@@ -139,7 +137,7 @@ def fit_tail(energy: Floats, freedom: Floats) -> tuple[float, float]:
 
     def best(tail: float) -> tuple[float, float, float]:
         if tail == np.inf:
-            density = half * np.log(ratio / 2) - ratio / 2 + 0.0
+            density = half * np.log(ratio / 2) - ratio / 2
         else:
             density = half * np.log(ratio / tail) - (half + tail / 2) * np.log1p(ratio / tail)
             density += gamma(half + tail / 2) - lgamma(tail / 2)

@@ -1,6 +1,6 @@
 """Learn the healthy state from a baseline."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +18,7 @@ from paraaf_keras.inference.healthy.factors import (
     fit_tail,
     level_ratio,
 )
+from paraaf_keras.inference.healthy.frost import THAW, find_frost, fit_frost, rises
 from paraaf_keras.inference.healthy.state import (
     LEAST_DEVIATION,
     UNIFORM_LIMIT,
@@ -27,7 +28,7 @@ from paraaf_keras.inference.healthy.state import (
 )
 from paraaf_keras.inference.healthy.thermometers import Thermometers
 from paraaf_keras.inference.healthy.tracking import changes_from, evenly, median, track
-from paraaf_keras.inference.healthy.weather import MAD, THAW, Trend, find_frost, fit_frost, fit_trend, rises
+from paraaf_keras.inference.healthy.trend import MAD, Trend, fit_trend
 from paraaf_keras.modal.change import apply_change, uniform_direction
 from paraaf_keras.modal.noise import Noise
 from paraaf_keras.modal.pairing import close_groups, mixture
@@ -39,7 +40,8 @@ NOISE_FLOOR = 0.2  # of the assumed levels: a few hours of records understate a 
 OUTLIER_RATIO = 10.0  # to the median deviation; such a mode was misidentified
 FOLDS = 5
 FACTOR_WORK = 1.5e8  # cases times entries times factors squared, in one step of the factor analysis
-FACTOR_CASES = (150, 4000)
+LEAST_CASES, MOST_CASES = 150, 4000  # that a fit uses of a long baseline, spread evenly
+STRETCH_CASES, MOST_STRETCHES = 10, 4  # a fold is a few stretches of neighbouring cases
 
 
 def learn_healthy_state(
@@ -53,117 +55,134 @@ def learn_healthy_state(
     Their modes are paired with those of `like`, or else tracked. `assumed` stands in for their noise if they are few.
     Stiffness scatters along `patterns` (elements, entries of `like`).
     """
-    healthy = _readable(cases)
+    healthy = readable(cases)
     reference, kept = track(healthy, like)
-    changes = changes_from(reference, healthy)
-    paired = np.isfinite(changes).any(axis=1)
-    changes, temperatures = changes[paired], [case.temperatures for case, ok in zip(healthy, paired, strict=True) if ok]
-    modes = len(kept)
-    assumed = _field_noise(reference) if assumed is None else _noise_of(assumed, kept)
-    patterns = (
-        np.empty((0, changes.shape[1]))
-        if like is None or patterns is None
-        else _patterns_of(patterns, like, kept, reference)
-    )
-
-    thermometers = Thermometers.of(temperatures)
-    readings = np.array([[value, *others] for value, others, _ in map(thermometers.read, temperatures)])
-    climate = Climate()
-    if thermometers.names:
-        climate = Climate(
-            thermometers, coldest=float(np.nanmin(readings[:, 0])), hottest=float(np.nanmax(readings[:, 0]))
+    baseline = Baseline.of(reference, changes_from(reference, healthy), [case.temperatures for case in healthy])
+    if assumed:
+        baseline = replace(
+            baseline, assumed=replace(assumed, frequency=assumed.frequency[kept], shape=assumed.shape[kept])
         )
-    frosty = find_frost(changes[:, :modes], readings[:, 0])
-    mild = _mild_cases(changes[:, :modes], frosty, readings[:, 0])
-    baseline = _Baseline(reference, changes[mild], readings[mild], assumed, patterns)
-    state, trend, centre = baseline.learnt() if mild.sum() >= CASES_TO_LEARN_NOISE else baseline.as_assumed()
-
-    changes -= centre + _followed(trend, readings)
-    softest = -2 * np.quantile(rises(_without_outliers(changes[mild], modes)[:, :modes]), 0.001, method="lower")
-    frost = None
-    if frosty.any():
-        spread = np.sqrt(state.deviations**2 + (state.scatter**2).sum(axis=0))
-        frost = fit_frost(changes, frosty, readings[:, 0], spread, modes)
-    frequencies, shapes = apply_change(centre, reference)
-    shapes /= np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-300
-    return replace(
-        state,
-        reference=replace(reference, frequencies=frequencies, shapes=shapes),
-        cases=len(changes),
-        kept=kept,
-        uniform_limit=max(UNIFORM_LIMIT, float(softest)),
-        climate=replace(climate, trend=trend, frost=frost),
-    )
+    if like and patterns is not None:
+        baseline = replace(baseline, patterns=_patterns_of(patterns, like, kept, reference))
+    return replace(baseline.learn()[0], kept=kept)
 
 
 @dataclass(frozen=True, eq=False)
-class _Baseline:
-    """The cases of mild weather."""
+class Baseline:
+    """Healthy cases as their `changes` (cases, entries) from typical modes, NaN where not measured."""
 
     reference: Modes
     changes: Floats
+    thermometers: Thermometers
     readings: Floats  # (cases, thermometers), NaN without any
     assumed: Noise
     patterns: Floats
+    tails: bool = True  # whether the state may have them; if not, its levels are those of the bulk of the cases
+
+    @classmethod
+    def of(cls, reference: Modes, changes: Floats, temperatures: Sequence[Mapping[str, float]]) -> "Baseline":
+        thermometers = Thermometers.of(temperatures)
+        readings = np.array([[value, *others] for value, others, _ in map(thermometers.read, temperatures)])
+        return cls(reference, changes, thermometers, readings, _field_noise(reference), changes[:0])
 
     @property
     def modes(self) -> int:
         return len(self.reference.frequencies)
 
-    def as_assumed(self) -> tuple[HealthyState, None, Floats]:
-        """Too few cases to learn from: the assumed noise, or more where they plainly scatter more."""
-        count, noise = len(self.changes), self.assumed
-        centre = _mean(_without_outliers(self.changes, self.modes))
+    def learn(self) -> tuple[HealthyState, list[tuple[HealthyState, Integers]]]:
+        """The state; and for each fold, the state that was learnt without it and its cases.
+
+        Levels are fitted by maximum likelihood, then widened until the cases that were held out have that spread.
+        """
+        rows = np.flatnonzero(np.isfinite(self.changes).any(axis=1))
+        frosty = np.zeros(len(self.changes), dtype=bool)
+        frosty[rows] = find_frost(self.changes[rows, : self.modes], self.readings[rows, 0])
+        mild = rows[_mild_cases(self.changes[rows, : self.modes], frosty[rows], self.readings[rows, 0])]
+        if len(mild) < CASES_TO_LEARN_NOISE:
+            state, centre = self._as_assumed(self.changes[mild])
+            return self._in_weather(state, centre, None, rows, mild, frosty), []
+
+        trend = self._trend(mild, None)
+        rows, some = rows[evenly(len(rows), MOST_CASES)], mild[evenly(len(mild), MOST_CASES)]
+        residuals = self._residuals(some, trend)
+        start = self._start(residuals)
+        most = int(np.clip(FACTOR_WORK / len(start.mean) / (len(start.factors) + 8) ** 2, LEAST_CASES, MOST_CASES))
+        fitted = evenly(len(some), most)
+        models, trends = [self._fitted(residuals[fitted], start)], [trend]
+        folds, trials = _fold_numbers(mild, len(self.changes)), []
+        for fold in range(FOLDS):
+            inside = folds[some[fitted]] != fold
+            trends.append(trend and self._trend(some[folds[some] != fold], trend.bends))
+            shifted = self._residuals(some[fitted], trends[-1])
+            models.append(self._fitted(shifted[inside], start))
+            trials.append((models[-1], shifted[~inside]))
+        widening, tail = _held_out_widening(trials)
+        least = (1 + ESTIMATION_MARGIN / np.sqrt(len(fitted))) * np.sqrt(1 + 1 / len(fitted))
+        lasting = _lasting(models[0], self._residuals(mild[: len(fitted)], trend), len(mild))
+
+        states = []
+        for fold, model, followed in zip(range(-1, FOLDS), models, trends, strict=True):
+            state = self._state(_widened(model, np.maximum(widening, least)), start, least, tail)
+            seen = np.flatnonzero(np.isfinite(self.changes).any(axis=1)) if fold < 0 else rows[folds[rows] != fold]
+            state = self._in_weather(state, model.mean, followed, seen, some[folds[some] != fold], frosty)
+            states.append((replace(state, lasting=lasting), rows[folds[rows] == fold]))
+        return states[0][0], states[1:]
+
+    def _as_assumed(self, changes: Floats) -> tuple[HealthyState, Floats]:
+        """Too few cases to learn from: the assumed noise, or more where they plainly scatter more. Also their mean."""
+        count, noise = len(changes), self.assumed
+        centre = _mean(_without_outliers(changes, self.modes))
         if count > 1:
-            state = HealthyState.assumed(self.reference, noise, self.patterns)
-            residuals = self.changes - centre
+            residuals = changes - centre
             residuals[:, : self.modes] -= rises(residuals[:, : self.modes])[:, None]
-            sizes = np.abs(residuals) / np.sqrt(
-                (state.deviations**2 + (state.scatter**2).sum(axis=0)) * (1 - 1 / count)
-            )
-            frequency, shape = (_excess(part) for part in np.hsplit(sizes, [self.modes]))
+            expected = _spread(HealthyState.assumed(self.reference, noise, self.patterns)) * np.sqrt(1 - 1 / count)
+            frequency, shape = (_excess(part) for part in np.hsplit(np.abs(residuals) / expected, [self.modes]))
             noise = replace(noise, frequency=frequency * noise.frequency, shape=shape * noise.shape)
         state = HealthyState.assumed(self.reference, noise.scaled(np.sqrt(1 + 1 / count)), self.patterns)
-        return replace(state, lasting=1 / (count + 1)), None, centre
+        return replace(state, lasting=1 / (count + 1)), centre
 
-    def learnt(self) -> tuple[HealthyState, Trend | None, Floats]:
-        """Levels by maximum likelihood, widened until stretches of cases that were held out have that spread."""
-        count, modes = len(self.changes), self.modes
-        trend = self._trend(np.arange(count))
-        residuals = _without_outliers(self.changes - _followed(trend, self.readings), modes)
-        start = self._start(residuals)
-        some = evenly(count, int(np.clip(FACTOR_WORK / len(start.mean) / (len(start.factors) + 8) ** 2, *FACTOR_CASES)))
-        model = fit_factors(residuals[some], start, self._least)
-        folds = []
-        for held_out in np.array_split(some, FOLDS):
-            rest = np.setdiff1d(some, held_out)
-            without = trend and self._trend(rest, trend.bends)
-            shifted = residuals + _followed(trend, self.readings) - _followed(without, self.readings)
-            folds.append((self._floored(fit_factors(shifted[rest], start, self._least), len(rest)), shifted[held_out]))
-        widening, tail = _held_out_widening(folds)
-
-        least = (1 + ESTIMATION_MARGIN / np.sqrt(len(some))) * np.sqrt(1 + 1 / len(some))
-        model = _widened(self._floored(model, len(some)), np.maximum(widening, least))
-        stiffness = self._stiffness * _level(model, start, STIFFNESS) * least
-        stiffness = max(stiffness, NOISE_FLOOR * self.assumed.stiffness)
+    def _state(self, model: FactorModel, start: FactorModel, margin: float, tail: float) -> HealthyState:
+        """The scatter of mild weather."""
+        modes, tail = self.modes, tail if self.tails else np.inf
+        stiffness = max(
+            self._stiffness * _level(model, start, STIFFNESS) * margin, NOISE_FLOOR * self.assumed.stiffness
+        )
         deviations, scatter = model.deviations.copy(), start.of_kind(STIFFNESS) * stiffness / self._stiffness
         noise = Noise("measured", model.deviations[:modes], model.deviations[modes:].reshape(modes, -1), stiffness)
         if tail < np.inf and self.reference.sensors:  # a sharp shape does not make its frequency any steadier
-            scatter = np.vstack([scatter, np.eye(modes, len(deviations)) * deviations])
-            deviations[:modes] /= 2
-        state = HealthyState(
-            self.reference,
-            count,
-            noise,
-            np.arange(modes),
-            deviations,
-            scatter,
-            model.of_kind(HIDDEN),
-            uniform_spread=2 * float(model.of_kind(UNIFORM)[0, 0]),
-            tail=tail,
-            lasting=_lasting(model, residuals[: len(some)], count),
+            scatter = np.vstack([scatter, 0.9 * np.eye(modes, len(deviations)) * deviations])
+            deviations[:modes] *= 0.3
+        hidden, uniform = model.of_kind(HIDDEN), 2 * float(model.of_kind(UNIFORM)[0, 0])
+        return HealthyState(
+            self.reference, 0, noise, np.arange(modes), deviations, scatter, hidden, uniform_spread=uniform, tail=tail
         )
-        return state, trend, model.mean
+
+    def _in_weather(
+        self, state: HealthyState, centre: Floats, trend: Trend | None, seen: Integers, mild: Integers, frosty: Flags
+    ) -> HealthyState:
+        """The state about its `centre`, with the climate of the cases `seen`."""
+        temperatures = self.readings[seen, 0]
+        climate = Climate(trend=trend)
+        if np.isfinite(temperatures).any():
+            coldest, hottest = float(np.nanmin(temperatures)), float(np.nanmax(temperatures))
+            climate = Climate(self.thermometers, trend, coldest=coldest, hottest=hottest)
+        if frosty[seen].any():
+            some = seen[evenly(len(seen), MOST_CASES)]
+            some = np.union1d(some, seen[frosty[seen]][evenly(frosty[seen].sum(), LEAST_CASES)])
+            residuals = self.changes[some] - centre - _followed(trend, self.readings[some])
+            frost = fit_frost(residuals, frosty[some], self.readings[some, 0], _spread(state), self.modes)
+            climate = replace(climate, frost=replace(frost, share=float(frosty[seen].mean())))
+        shifts = rises((self._residuals(mild, trend) - centre)[:, : self.modes])
+        limit = max(UNIFORM_LIMIT, -2 * float(np.quantile(shifts, 0.001, method="lower")))
+        rise = np.sqrt(np.mean(shifts**2) + (np.sum(rises(trend.spread[:, : self.modes]) ** 2) if trend else 0))
+        climate = replace(climate, mild_rise=float(rise))
+        frequencies, shapes = apply_change(centre, self.reference)
+        shapes /= np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-300
+        reference = replace(self.reference, frequencies=frequencies, shapes=shapes)
+        return replace(state, reference=reference, cases=len(seen), uniform_limit=limit, climate=climate)
+
+    def _residuals(self, rows: Integers, trend: Trend | None) -> Floats:
+        return _without_outliers(self.changes[rows] - _followed(trend, self.readings[rows]), self.modes)
 
     @property
     def _least(self) -> Floats:
@@ -174,15 +193,15 @@ class _Baseline:
     def _stiffness(self) -> float:
         return max(self.assumed.stiffness, 1e-3)
 
-    def _trend(self, rows: Integers, bends: Floats | None = None) -> Trend | None:
-        if np.isnan(self.readings[:, 0]).any():
+    def _trend(self, rows: Integers, bends: Floats | None) -> Trend | None:
+        if np.isnan(self.readings[rows, 0]).any():
             return None
+        rows = rows[evenly(len(rows), MOST_CASES)]
         return fit_trend(self.readings[rows], self.changes[rows], self.modes, bends)
 
     def _start(self, residuals: Floats) -> FactorModel:
-        some = residuals[evenly(len(residuals), FACTOR_CASES[1])]
-        mean = median(some)
-        deviations = np.maximum(MAD * median(np.abs(some - mean)), self._least)
+        mean = median(residuals)
+        deviations = np.maximum(MAD * median(np.abs(residuals - mean)), self._least)
         finest = np.maximum(np.minimum(deviations, self.assumed.deviations(self.reference)), self._least)
         groups = {
             FREE: free_directions(self.reference),
@@ -192,11 +211,12 @@ class _Baseline:
         kinds = np.repeat(list(groups), [len(rows) for rows in groups.values()])
         return FactorModel(self.modes, mean, deviations, np.vstack(list(groups.values())), kinds)
 
-    def _floored(self, model: FactorModel, count: int) -> FactorModel:
-        """Among few cases, a frequency's noise that is lower than the others' may be luck."""
+    def _fitted(self, residuals: Floats, start: FactorModel) -> FactorModel:
+        """Among few cases, a frequency's noise that is lower than the others' may be luck, and is raised."""
+        model = fit_factors(residuals, start, self._least)
         deviations = model.deviations.copy()
         frequency = deviations[: self.modes]
-        np.maximum(frequency, np.median(frequency) * min(1, np.sqrt(30 / count)), out=frequency)
+        np.maximum(frequency, np.median(frequency) * min(1, np.sqrt(30 / len(residuals))), out=frequency)
         return replace(model, deviations=deviations)
 
 
@@ -213,7 +233,7 @@ def _held_out_widening(folds: list[tuple[FactorModel, Floats]]) -> tuple[Floats,
             (np.minimum(p.scores[:, rows] ** 2, 16)).sum() for p, rows in zip(posteriors, shared, strict=True)
         )
         expected = sum((1 - p.score_variances[:, rows]).sum() for p, rows in zip(posteriors, shared, strict=True))
-        widening *= frequency[0], shape[0], np.sqrt(level_ratio(observed, expected))
+        widening *= np.array([frequency[0], shape[0], np.sqrt(level_ratio(observed, expected))])
         tails = frequency[1], shape[1]
     model = folds[0][0]
     if len(model.mean) == model.modes:
@@ -244,7 +264,7 @@ def _lasting(model: FactorModel, residuals: Floats, count: int) -> float:
     return float(np.clip(shared + 1 / count, 0, 0.9) + 1 / (count + 1))
 
 
-def _readable(cases: Sequence[Modes | BadCase]) -> list[Modes]:
+def readable(cases: Sequence[Modes | BadCase]) -> list[Modes]:
     healthy = []
     for case in cases:
         if isinstance(case, BadCase):
@@ -290,7 +310,7 @@ def _excess(sizes: Floats) -> float:
 
 def _without_outliers(changes: Floats, modes: int) -> Floats:
     """Blank the modes that lie far from the other cases' in frequency or shape."""
-    offsets = changes - median(changes[evenly(len(changes), FACTOR_CASES[1])])
+    offsets = changes - median(changes)
     ratios, shapes = offsets[:, :modes], offsets[:, modes:].reshape(len(changes), modes, -1)
     alone = np.abs(ratios - median(ratios.T)[:, None])  # what the other modes share is weather
     sizes = np.where(np.isnan(ratios), np.nan, np.sqrt(np.nansum(shapes**2, axis=2)))
@@ -307,8 +327,15 @@ def _field_noise(reference: Modes) -> Noise:
     return Noise("field", np.full(len(reference.frequencies), 0.001), shape, 0.0)
 
 
-def _noise_of(noise: Noise, kept: Integers) -> Noise:
-    return replace(noise, frequency=noise.frequency[kept], shape=noise.shape[kept])
+def _spread(state: HealthyState) -> Floats:
+    """The standard deviation of each entry from one record to the next."""
+    return np.sqrt(state.deviations**2 + (state.scatter**2).sum(axis=0))
+
+
+def _fold_numbers(mild: Integers, count: int) -> Integers:
+    """Each case's fold. Neighbours in time are alike and would flatter each other, so they are held out together."""
+    stretches = FOLDS * int(np.clip(len(mild) // (FOLDS * STRETCH_CASES), 1, MOST_STRETCHES))
+    return np.searchsorted(mild, np.arange(count)).clip(max=len(mild) - 1) * stretches // len(mild) % FOLDS
 
 
 def _patterns_of(patterns: Floats, like: Modes, kept: Integers, reference: Modes) -> Floats:

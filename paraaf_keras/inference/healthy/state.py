@@ -39,6 +39,7 @@ class HealthyState:
     uniform_spread: float = 0.0  # the standard deviation of the uniform change that the baseline shows
     tail: float = np.inf
     lasting: float = 0.0
+    allowance: float | None = None  # the least standard deviation given to the uniform change, if not its limit
     climate: Climate = field(default_factory=Climate)
 
     @classmethod
@@ -73,12 +74,13 @@ class HealthyState:
 
     @cached_property
     def _conditions(self) -> Conditions:
-        uniform = max(self.uniform_limit, self.uniform_spread) * uniform_direction(self.reference)
+        uniform = max(self.allowance or self.uniform_limit, self.uniform_spread) * uniform_direction(self.reference)
         drift = np.vstack([uniform, self.hidden, free_directions(self.reference)])
         known = Expectation(
             np.zeros_like(uniform), self.deviations, self.scatter, drift, drift[:0], self.tail, lasting=self.lasting
         )
-        return Conditions(known, self.climate, len(self.reference.frequencies))
+        frostlike = max((self.allowance or self.uniform_limit) / 2, 3 * self.climate.mild_rise)
+        return Conditions(known, self.climate, len(self.reference.frequencies), self.uniform_limit / 2, frostlike)
 
     def to_metadata(self) -> dict[str, Any]:
         """Plain JSON values."""
@@ -99,7 +101,7 @@ class HealthyState:
     @classmethod
     def from_metadata(cls, metadata: dict[str, Any]) -> "HealthyState":
         reference = Modes(**metadata["reference"], case="reference")
-        parts = {
+        parts: dict[str, Any] = {
             "reference": reference
             if reference.turning is None
             else replace(reference, turning=np.array(reference.turning)),

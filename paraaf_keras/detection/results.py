@@ -1,10 +1,12 @@
 """What a detector says about one record."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from paraaf_keras.modal.types import Fault
-from paraaf_keras.runtime.results import Verdict
+
+if TYPE_CHECKING:
+    from paraaf_keras.runtime.results import Verdict
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Detection:
     """The verdict on one record. `score` is None if the record could not be judged."""
 
     record: str
-    verdict: Verdict
+    verdict: "Verdict"
     reason: str
     score: float | None = None
     threshold: float | None = None

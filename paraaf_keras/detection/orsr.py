@@ -1,17 +1,16 @@
 """The verdict of Giglioni et al. (2023): how badly each sensor's autoencoder reconstructs short windows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import onnxruntime
 
 from paraaf_keras.arrays import Floats
+from paraaf_keras.detection.channels import usable_channels
+from paraaf_keras.detection.results import Detection
 from paraaf_keras.errors import InputError
 from paraaf_keras.modal.types import Fault
-from paraaf_keras.runtime.detection import Detection
-from paraaf_keras.runtime.detection_input import usable_channels
-from paraaf_keras.runtime.results import Verdict
-from paraaf_keras.runtime.session import OnnxFile
 from paraaf_keras.signals.record import Record
 
 BATCH = 512  # windows
@@ -47,10 +46,10 @@ class OrsrJudge:
     share_limits: Floats
 
     @classmethod
-    def from_file(cls, file: OnnxFile) -> "OrsrJudge":
+    def from_file(cls, session: onnxruntime.InferenceSession, metadata: dict[str, Any]) -> "OrsrJudge":
         """Take the autoencoders and their thresholds."""
-        limits = (np.array(file.metadata[name], dtype=float) for name in ("window_limits", "share_limits"))
-        return cls(file.session, int(file.metadata["window"]), *limits)
+        limits = (np.array(metadata[name], dtype=float) for name in ("window_limits", "share_limits"))
+        return cls(session, int(metadata["window"]), *limits)
 
     def judge(self, record: Record, faults: tuple[Fault, ...]) -> Detection:
         """The score is above 1 when more than half of the sensors without `faults` vote for damage."""
@@ -61,7 +60,8 @@ class OrsrJudge:
         usable = usable_channels(record.channels, faults)
         ranking = [index for index in np.argsort(-votes) if usable[index]]
         score = float(votes[ranking[len(ranking) // 2]])
-        verdict: Verdict = "damaged" if score > 1 else "no_damage_found"
         reason = f"{np.sum(votes[usable] > 1)} of {len(ranking)} sensors have more flagged windows than in health"
         sensors = tuple(record.channels[index] for index in ranking[:3])
-        return Detection(record.name, verdict, reason, score, 1.0, faults, sensors)
+        return Detection(
+            record.name, "damaged" if score > 1 else "no_damage_found", reason, score, 1.0, faults, sensors
+        )

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from paraaf_keras.detection.peak_fit import fit_peak, fit_shape
+from paraaf_keras.detection.relief import CELL, log_axis, relief, slide
 from paraaf_keras.signals.fourier import band_means, power, transform
-from paraaf_keras.signals.peak_fit import fit_peak, fit_shape
 from paraaf_keras.signals.record import Record
-from paraaf_keras.signals.relief import CELL, log_axis, relief, slide
 
 DURATION = 600
 FREQUENCIES = np.arange(1, 24_000) / DURATION

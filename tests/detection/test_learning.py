@@ -1,22 +1,25 @@
 import weakref
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 
+from paraaf_keras.batches import MAX_WORKERS
+from paraaf_keras.detection.baseline import threshold_for
+from paraaf_keras.detection.orsr import cut_windows, orsr
 from paraaf_keras.errors import InputError
 from paraaf_keras.modal.types import Fault
-from paraaf_keras.runtime.detection_orsr import cut_windows, orsr
 from paraaf_keras.runtime.detector import Detector
 from paraaf_keras.signals.files import read_record
 from paraaf_keras.signals.record import Record
 from paraaf_keras.simulation.ambient import simulate_record
 from paraaf_keras.structures.loading import load_structure
-from paraaf_keras.training.detector_modal import threshold_for
 from paraaf_keras.training.learning import learn
 
 FRAME = load_structure("frame7")
+OLD = (Path(__file__).parents[1] / "stored" / "detector-modal-v1.onnx").read_bytes()
 
 
 def ambient(seed, **options):
@@ -29,7 +32,7 @@ def test_records_are_streamed_and_one_valid_file_is_left(tmp_path):
     def records():
         for record in map(ambient, range(20)):
             alive.add(record)
-            assert len(alive) <= 2
+            assert len(alive) <= 2 * MAX_WORKERS + 3
             yield record
 
     result = learn(records(), tmp_path / "detector.onnx")
@@ -49,10 +52,10 @@ def test_records_are_streamed_and_one_valid_file_is_left(tmp_path):
     ],
 )
 def test_a_refusal_says_why_and_keeps_the_old_file(tmp_path, records, message):
-    (tmp_path / "old.onnx").write_text("old")
+    (tmp_path / "old.onnx").write_bytes(OLD)
     with pytest.raises(InputError, match=message):
         learn(records(), tmp_path / "old.onnx")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [OLD]
 
 
 def test_faults_and_odd_records_are_reported_and_do_not_blunt_the_detector(tmp_path):

@@ -43,4 +43,4 @@ def only(record: Record, channels: tuple[str, ...]) -> Record:
 def usable_channels(channels: Sequence[str], faults: Iterable[Fault]) -> Flags:
     """True for each channel without a fault."""
     faulty = {fault.channel for fault in faults}
-    return np.array([name not in faulty for name in channels])
+    return np.array([name not in faulty for name in channels], dtype=bool)

@@ -7,12 +7,12 @@ from typing import Any
 import keras
 import numpy as np
 
+from paraaf_keras.detection.orsr import BATCH, cut_windows, orsr
+from paraaf_keras.detection.records import Healthy
 from paraaf_keras.networks.fitting import fit
 from paraaf_keras.networks.orsr import build_autoencoders
 from paraaf_keras.progress import progress
-from paraaf_keras.runtime.detection_orsr import BATCH, cut_windows, orsr
 from paraaf_keras.training.conversion import write_onnx
-from paraaf_keras.training.detector_records import Healthy
 
 SIGNIFICANCE = 0.05  # of the first threshold
 SHARE_MARGIN = 3.0  # standard deviations from the healthy share of flagged windows to the second threshold

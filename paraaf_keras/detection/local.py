@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from paraaf_keras.arrays import Floats
-from paraaf_keras.signals.signature import FREQUENCY, SHAPE
+from paraaf_keras.detection.signature import FREQUENCY, SHAPE
 
 CANDIDATES = 4000
 NEIGHBOURS = 8  # resonances that one candidate strains: more would spread the candidates too thinly
@@ -48,4 +48,7 @@ def local_losses(mean: Floats) -> LocalLosses:
     random = np.random.RandomState(0)  # NumPy never changes this stream, so a detector's scores stay the same
     places = np.arange(count) - random.randint(max(count - NEIGHBOURS, 0) + 1, size=(CANDIDATES, 1))
     strains = random.normal(size=(CANDIDATES, count)) * ((places >= 0) & (places < NEIGHBOURS))
+    if not shapes.size:  # nothing turns; and a loss that one mode alone feels is then a case of its own
+        pairs, patterns = [(one, one) for one in range(count)], -np.eye(count)[:, :, None]
+        strains = np.vstack([strains[:500], np.eye(count).repeat(500 // count + 1, axis=0)])
     return LocalLosses(patterns, strains[:, pairs].prod(axis=2).astype(np.float32))

@@ -29,7 +29,25 @@ def wiring_faults(measured: Floats, healthy: Floats, channels: list[str]) -> lis
             faults.append(Fault(channel, "swapped"))
         elif large[index] and misfit[index] < MISFIT * change[index]:
             faults.append(Fault(channel, "reversed" if gains[index] < -0.5 else "scaled"))
-    return faults if len(faults) <= len(channels) / 2 else []
+    return faults if 0 < len(faults) <= len(channels) / 2 else _moved_cables(measured, healthy, channels)
+
+
+def _moved_cables(measured: Floats, healthy: Floats, channels: list[str]) -> list[Fault]:
+    """Three or more channels under each other's names, if putting them back restores every shape."""
+    from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
+
+    measured = measured / (np.linalg.norm(measured, axis=1, keepdims=True) + 1e-300)
+    order = np.arange(len(channels))
+    before = np.sqrt(np.maximum(1 - np.vecdot(measured, healthy) ** 2, 0))
+    sides = np.abs(measured), np.abs(healthy)  # each shape's sign is known only once its channels are in place
+    for _ in range(2):
+        order = linear_sum_assignment(((sides[1][:, :, None] - sides[0][:, None]) ** 2).sum(axis=0))[1]
+        matches = np.vecdot(measured[:, order], healthy)
+        sides = measured * np.sign(matches)[:, None], healthy
+    after = np.sqrt(np.maximum(1 - matches**2, 0))
+    if before.mean() < LEAST_GAIN_ERROR or after.mean() > MISFIT / 2 * before.mean():
+        return []
+    return [Fault(channel, "swapped") for index, channel in enumerate(channels) if order[index] != index]
 
 
 def channel_gains(measured: Floats, healthy: Floats) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from paraaf_keras.arrays import Floats
-from paraaf_keras.runtime.detection_health import chance_limit
+from paraaf_keras.detection.distance import chance_limit
 
 DRIFT = 0.8  # of each height, in log power
 WIDENING = 1.5  # of the scatter that the healthy records showed

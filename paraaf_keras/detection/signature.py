@@ -1,14 +1,15 @@
 """What a record shows of known resonances: the frequency, height and shape of each, with their errors."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from paraaf_keras.arrays import Flags, Floats
+from paraaf_keras.detection.peak_fit import Peak, fit_peak, fit_shape
+from paraaf_keras.detection.relief import CELL, Relief, overall_relief, relief, slide
 from paraaf_keras.signals.fourier import Transform, power, transform
-from paraaf_keras.signals.peak_fit import Peak, fit_peak, fit_shape
 from paraaf_keras.signals.record import Record
-from paraaf_keras.signals.relief import CELL, Relief, overall_relief, relief, slide
 
 FREQUENCY, SHAPE = 0, slice(1, None)  # a signature's columns: log Hz, then an entry a channel
 UNKNOWN = 1e4  # the variance of what was not measured
@@ -39,7 +40,14 @@ class Signature:
     errors: Floats
     heights: Floats  # (resonances,): log power where each is or should be, in any unit
     half_widths: Floats  # (resonances,) Hz, of the peak at each one's place; NaN if none
-    duration: float
+    duration: float  # 0 for modes that come without their record
+    temperatures: Mapping[str, float] = field(default_factory=dict)
+    strangers: int = 0  # measured modes, among the known ones in frequency, that are none of them
+
+    @property
+    def known(self) -> Flags:
+        """Which of the `values` were measured."""
+        return np.diagonal(self.errors, axis1=1, axis2=2) < UNKNOWN
 
     @property
     def found(self) -> Flags:
@@ -87,7 +95,7 @@ def measure(record: Record, resonances: Resonances, usable: Flags) -> Signature:
         widening = 1 + 2 * np.sum(resonances.shapes[:, ~usable] ** 2, axis=1).max()
         errors[np.ix_(found, columns, columns)] *= inflation * widening
         errors[found, FREQUENCY, FREQUENCY] *= np.maximum(misfits[found], inflation) * widening
-    return Signature(values, errors, heights, half_widths, record.duration)
+    return Signature(values, errors, heights, half_widths, record.duration, record.temperatures)
 
 
 def _locate(

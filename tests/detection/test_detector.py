@@ -6,9 +6,9 @@ import numpy as np
 import onnx
 import pytest
 
+from paraaf_keras.detection.channels import only
 from paraaf_keras.errors import InputError
 from paraaf_keras.modal.types import Fault
-from paraaf_keras.runtime.detection_input import only
 from paraaf_keras.runtime.detector import Detector
 from paraaf_keras.signals.record import Record
 from paraaf_keras.simulation.ambient import simulate_record
@@ -69,9 +69,18 @@ def test_the_sensors_named_are_within_a_storey_of_the_damage(detector):
         assert detector.detect(ambient(122, loss={element: 0.3})).sensors[0][1] in floors
 
 
-@pytest.mark.parametrize(("gain", "fault"), [(0, "dead"), (np.nan, "dead"), (-1, "reversed"), (9.81, "scaled")])
-@pytest.mark.parametrize(("loss", "verdict"), [(0, "no_damage_found"), (0.3, "damaged")])
-def test_a_fault_is_named_and_the_rest_judged(detector, gain, fault, loss, verdict):
+@pytest.mark.parametrize(
+    ("gain", "fault", "if_healthy"),
+    [
+        (0, "dead", "no_damage_found"),
+        (np.nan, "dead", "no_damage_found"),
+        (-1, "reversed", "cannot_tell"),
+        (9.81, "scaled", "cannot_tell"),
+    ],
+)
+@pytest.mark.parametrize("loss", [0, 0.3])
+def test_a_fault_is_named_and_the_rest_judged(detector, gain, fault, if_healthy, loss):
+    verdict = "damaged" if loss else if_healthy
     record = ambient(123, loss={7: loss})
     record.samples[:, 4] *= gain
     result = detector.detect(record)
@@ -83,7 +92,7 @@ def test_swapped_cables_are_named(detector):
     record = ambient(124)
     record.samples[:, [1, 12]] = record.samples[:, [12, 1]]
     result = detector.detect(record)
-    assert (result.verdict, result.faults) == ("no_damage_found", (Fault("L2", "swapped"), Fault("R6", "swapped")))
+    assert (result.verdict, result.faults) == ("cannot_tell", (Fault("L2", "swapped"), Fault("R6", "swapped")))
 
 
 @pytest.mark.parametrize(
@@ -114,7 +123,7 @@ def test_a_machine_is_not_damage(detector, frequency, excitation):
     record = ambient(129, excitation=excitation)
     hum = np.sin(2 * np.pi * frequency * np.arange(len(record.samples)) / record.rate)
     record.samples[:] += np.outer(hum, np.linspace(0.002, 0.01, 14))
-    assert detector.detect(record).verdict != "damaged"
+    assert detector.detect(record).verdict == ("no_damage_found" if excitation else "cannot_tell")
 
 
 def test_channel_order_and_units_mean_nothing(detector):
@@ -154,12 +163,22 @@ def test_frost_is_learnt_without_a_thermometer(tmp_path):
     assert detector.detect(frosty(51, temperature=-8, loss={10: 0.2})).verdict == "damaged"
 
 
-@pytest.mark.parametrize("method", ["modal", "orsr"])
-def test_files_of_format_1_still_judge(method):
+@pytest.mark.parametrize(
+    ("method", "storeys", "verdict", "score"),
+    [
+        ("modal", (1, 0.97, 1), "no_damage_found", 0.252716),
+        ("modal", (1, 0.8, 1), "damaged", 19.32495),
+        ("modal", (0.3, 1, 1), "damaged", 133.6330),
+        ("modal", (2, 2, 2), "damaged", 581.1524),
+        ("orsr", (1, 1, 1), "no_damage_found", 0.729167),
+        ("orsr", (2, 2, 2), "damaged", 1.469239),
+    ],
+)
+def test_files_of_format_1_keep_their_scores(method, storeys, verdict, score):
     detector = Detector(STORED / f"detector-{method}-v1.onnx")
     assert (detector.method, detector.rate, detector.channels) == (method, 256, ("a", "b", "c"))
-    assert detector.detect(impact(40)).verdict == "no_damage_found"
-    assert detector.detect(impact(40, (2, 2, 2))).verdict == "damaged"
+    result = detector.detect(impact(40, storeys))
+    assert (result.verdict, result.score) == (verdict, pytest.approx(score, rel=1e-4))
 
 
 def test_incomplete_metadata_is_bad_input(tmp_path):

@@ -1,17 +1,20 @@
 """Healthy records, checked once and kept on disk while a detector learns from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 
 from paraaf_keras.arrays import Flags
+from paraaf_keras.batches import in_order
+from paraaf_keras.detection.channels import conform, usable_channels
 from paraaf_keras.errors import InputError
 from paraaf_keras.modal.types import Fault
-from paraaf_keras.runtime.detection_input import conform, usable_channels
 from paraaf_keras.signals.checks import check_sensors
 from paraaf_keras.signals.record import Record
+from paraaf_keras.signals.transients import find_transient
 
 MAX_RECORDS = 1000
 MAX_CHANNELS = 128
@@ -28,6 +31,8 @@ class Healthy:
     stored: tuple[str, ...]
     faults: tuple[Fault, ...]
     columns: tuple[int, ...]
+    temperatures: Mapping[str, float]
+    transient: bool  # whether one event dominates it
 
     @property
     def channels(self) -> tuple[str, ...]:
@@ -38,25 +43,45 @@ class Healthy:
         return usable_channels(self.channels, self.faults)
 
     def load(self) -> Record:
-        return Record(np.load(self.path)[list(self.columns)].T, self.rate, self.channels, self.name)
+        return Record(
+            np.load(self.path)[list(self.columns)].T,
+            self.rate,
+            self.channels,
+            self.name,
+            temperatures=self.temperatures,
+        )
 
 
 def store(records: Iterable[Record], folder: Path) -> list[Healthy]:
     """Write each record into `folder` as it comes. Channels that are faulty in most records are left out."""
-    kept: list[Healthy] = []
-    for record in records:
-        if len(kept) == MAX_RECORDS:
+    like: list[tuple[float, tuple[str, ...], str]] = []
+
+    def conformed(number: int, record: Record) -> tuple[int, Record]:
+        if number == MAX_RECORDS:
             raise InputError(f"more than the limit of {MAX_RECORDS} healthy records: choose some from every season")
         if len(record.channels) > MAX_CHANNELS:
             raise InputError(f"{record.name}: more than the limit of {MAX_CHANNELS} channels; choose with --channels")
-        first = kept[0] if kept else None
-        rate, channels = (first.rate, first.stored) if first else (record.rate, record.channels)
-        record = conform(record, rate, channels, f"the first record, {first.name}," if first else "")
-        faults, path = check_sensors(record), folder / f"{len(kept)}.npy"
+        if not like:
+            like.append((record.rate, record.channels, f"the first record, {record.name},"))
+        return number, conform(record, *like[0])
+
+    def written(numbered: tuple[int, Record]) -> Healthy:
+        number, record = numbered
+        path, columns = folder / f"{number}.npy", (*range(len(record.channels)),)
         np.save(path, np.ascontiguousarray(record.samples.T, np.float32))
-        kept.append(
-            Healthy(path, record.name, record.rate, record.duration, channels, faults, (*range(len(channels)),))
+        return Healthy(
+            path,
+            record.name,
+            record.rate,
+            record.duration,
+            record.channels,
+            check_sensors(record),
+            columns,
+            record.temperatures,
+            find_transient(record) is not None,
         )
+
+    kept = list(in_order(written, map(conformed, count(), records)))
     if not kept:
         return kept
     sound = np.mean([each.usable for each in kept], axis=0) >= 0.5

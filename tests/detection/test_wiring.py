@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from paraaf_keras.detection.wiring import channel_gains, wiring_faults
 from paraaf_keras.modal.types import Fault
-from paraaf_keras.runtime.detection_wiring import channel_gains, wiring_faults
 
 CHANNELS = list("abcdefgh")
 SHAPES = np.sin(np.outer([1, 3, 5, 7, 9], np.arange(1, 9)) * np.pi / 17)

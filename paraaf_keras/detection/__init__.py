@@ -1,0 +1,1 @@
+"""Learning and judging without a model of the structure."""

@@ -1,0 +1,83 @@
+"""The default detector as an ONNX file: a graph that puts out its tables, with the healthy state in the metadata.
+
+The sums cannot be in the graph, since ONNX has no matrix factorisation.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from paraaf_keras.arrays import Floats
+from paraaf_keras.detection.distance import UNIFORM_DRIFT, Health, flat
+from paraaf_keras.detection.heights import Heights
+from paraaf_keras.detection.signature import FREQUENCY, SHAPE, Resonances
+from paraaf_keras.detection.verdict import ModalJudge
+from paraaf_keras.inference.healthy import HealthyState
+from paraaf_keras.modal.noise import Noise
+from paraaf_keras.modal.types import Modes
+
+IR_VERSION, OPSET, DOUBLE, TENSOR = 8, 17, 11, 4  # numbers of onnx.proto
+
+
+def stored(judge: ModalJudge) -> tuple[dict[str, Floats], dict[str, Any]]:
+    """The judge's tables, and its part of the metadata."""
+    tables = {"mean": judge.health.mean}
+    if judge.resonances and judge.heights:
+        tables |= vars(judge.resonances) | vars(judge.heights) | {"usual_errors": np.asarray(judge.health.usual_errors)}
+    names = ("threshold", "least_found", "junk")
+    return tables, {name: getattr(judge, name) for name in names} | {"healthy": judge.health.state.to_metadata()}
+
+
+def restored(table: Callable[[str], Floats], metadata: Mapping[str, Any]) -> ModalJudge:
+    """The inverse of `stored`, for files of any version."""
+    if metadata["format_version"] == 1:
+        health = Health(_state_of_version_1(table("mean"), table("factors"), metadata), metadata["duration"])
+        judge = ModalJudge(health, metadata["threshold"])
+    else:
+        health = Health(HealthyState.from_metadata(metadata["healthy"]))
+        if metadata["duration"]:
+            health = replace(health, duration=metadata["duration"], usual_errors=table("usual_errors"))
+        judge = ModalJudge(health, metadata["threshold"], least_found=metadata["least_found"], junk=metadata["junk"])
+    if not health.duration:
+        return judge
+    resonances, heights = ([table(field.name) for field in fields(kind)] for kind in (Resonances, Heights))
+    return replace(judge, resonances=Resonances(*resonances), heights=Heights(*heights))
+
+
+def _state_of_version_1(mean: Floats, factors: Floats, metadata: Mapping[str, Any]) -> HealthyState:
+    """It knew no weather but its factors, and no noise but each record's own."""
+    sensors, apart = tuple(metadata["learnt_channels"]), np.arange(len(mean))
+    reference = Modes(np.exp(mean[:, FREQUENCY]), mean[:, SHAPE], sensors, turning=apart)
+    return replace(
+        HealthyState.assumed(reference, Noise.none(reference)), hidden=flat(factors), allowance=UNIFORM_DRIFT
+    )
+
+
+def onnx_bytes(tables: Mapping[str, Floats], properties: Mapping[str, bytes]) -> bytes:
+    """A model of constants. It is written by hand so that learning needs no more than the base install."""
+    nodes, outputs = b"", b""
+    for name, values in tables.items():
+        tensor = _fields(*((1, size) for size in values.shape), (2, DOUBLE), (9, values.astype("<f8").tobytes()))
+        attribute = _fields((1, b"value"), (5, tensor), (20, TENSOR))
+        nodes += _fields((1, _fields((2, name.encode()), (4, b"Constant"), (5, attribute))))
+        shape = _fields(*((1, _fields((1, size))) for size in values.shape))
+        outputs += _fields((12, _fields((1, name.encode()), (2, _fields((1, _fields((1, DOUBLE), (2, shape))))))))
+    graph = nodes + _fields((2, b"detector")) + outputs
+    entries = ((14, _fields((1, key.encode()), (2, value))) for key, value in properties.items())
+    return _fields((1, IR_VERSION), (7, graph), (8, _fields((1, b""), (2, OPSET))), *entries)
+
+
+def _fields(*numbered: tuple[int, int | bytes]) -> bytes:
+    """Protocol Buffers' encoding of integers and byte strings, each under its field's number."""
+    return b"".join(
+        _varint(number << 3 | 2) + _varint(len(value)) + value
+        if isinstance(value, bytes)
+        else _varint(number << 3) + _varint(value)
+        for number, value in numbered
+    )
+
+
+def _varint(value: int) -> bytes:
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + _varint(value >> 7)
