@@ -98,7 +98,7 @@ def _stamp_columns(block: Block) -> list[int]:
 
 def _is_steady(values: Floats) -> bool:
     """Whether the values stay near one positive number, as neither samples nor the entries of a shape do."""
-    positive, negative = values[values > 0], values[values < 0]
+    positive, negative = values[(values > 0) & (values < np.inf)], values[values < 0]
     if len(np.unique(negative)) > 1:  # a single one may mark gaps
         return False
     low, middle, high = np.percentile(positive, [25, 50, 75]) if len(positive) else (0, 0, 0)

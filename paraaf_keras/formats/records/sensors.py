@@ -16,8 +16,9 @@ _BOOKKEEPING = (
 )
 _SPECTRUM = r"\b(psd|fft|frf|spectr\w*|coherence)\b|^(real|imag(inary)?|phase)( part| angle)?$"
 _OTHER_QUANTITY = (
-    r"\b(force|kraft|load ?cell|strain|dms|stress|pressure|torque|gyr\w*|euler|quat\w*|angle|angular|tilt|incl(inometer|ination)?|"
-    r"magnetometer|magnetic|mag [xyz])\b|^(load|hammer|roll|pitch|yaw|azimuth)( \d+)?$"
+    r"\b(force|kraft|load ?cell|strain|dms|stress|pressure|torque|gyr\w*|euler|quat\w*|angle|angular|tilt|"
+    r"incl(inometer|ination)?|magnetometer|magnetic|mag [xyz])\b|"
+    r"^(load|hammer|roll|pitch|yaw|azimuth)( \d+)?$"
 )
 # These are as likely the name of a sensor, so they count only if the values do not vibrate.
 _SHORT = (

@@ -21,7 +21,7 @@ _ODS_TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(
 
 
 def survey(path: Path) -> dict[str, set[tuple[int, int]]]:
-    """Refuse a workbook that is too large, and give each .xlsx or .ods sheet's percentage cells as (row, column) from 0."""
+    """Refuse too large a workbook, and give each .xlsx or .ods sheet's percentage cells as (row, column) from 0."""
     if not zipfile.is_zipfile(path):
         return {}
     with zipfile.ZipFile(path) as archive:
