@@ -4,22 +4,18 @@ Little weather lies between the two, so the comparison sees a smaller damage tha
 """
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
-from itertools import dropwhile, islice, takewhile
 
 from paraaf_keras.errors import InputError
 from paraaf_keras.gateway.clock import Period
-from paraaf_keras.gateway.judging import modes_of
+from paraaf_keras.gateway.events import AFTER, following, shown_by
 from paraaf_keras.gateway.models import Model
-from paraaf_keras.gateway.pools import damages, poolable
-from paraaf_keras.gateway.results import Entry, Json
+from paraaf_keras.gateway.pools import poolable
+from paraaf_keras.gateway.results import Entry, Json, modes_of
 from paraaf_keras.gateway.store import Store
-from paraaf_keras.gateway.wording import listed
 from paraaf_keras.reports.history_words import minute
 from paraaf_keras.runtime.predictor import Predictor
 
-AFTER = 6  # records that count as just after an event
 FEWEST_BEFORE, MOST_BEFORE = 3, 12
 
 log = logging.getLogger(__name__)
@@ -44,7 +40,7 @@ class Aftermath:
         ):
             return entry
         (event,) = events
-        if len(_following(self._store, event, Period(event.time, entry.time))) >= AFTER:
+        if len(following(self._store, event, Period(event.time, entry.time))) >= AFTER:
             return entry
         about: Json = {"id": event.id, "time": (event.event or {})["time"], "verdict": None, "findings": []}
         if model and entry.modes and (comparison := self._comparison_for(event, entry, model)):
@@ -54,7 +50,7 @@ class Aftermath:
                 reason = f"Against the records before the event: {found.reason} {entry.reason}"
                 entry = replace(entry, verdict="damaged", reason=reason, findings=entry.findings or about["findings"])
         entry = replace(entry, after_event=about)
-        return replace(entry, reason=f"After the event of {minute(about['time'])}: {_shown_by(entry)}. {entry.reason}")
+        return replace(entry, reason=f"After the event of {minute(about['time'])}: {shown_by(entry)}. {entry.reason}")
 
     def _comparison_for(self, event: Entry, entry: Entry, model: Model) -> Predictor | None:
         if self._made_for != (event.id, model):
@@ -70,46 +66,5 @@ class Aftermath:
         return self._comparison
 
 
-def describe_event(store: Store, event: Entry) -> Json:
-    """An event, with what the records after it showed."""
-    about = event.event or {}
-    judged = [entry for entry in _following(store, event, Period(event.time)) if entry.has_verdict]
-    damaged = [entry for entry in judged if entry.verdict == "damaged"]
-    if not judged:
-        verdict, outcome = "cannot_tell", "no record could be judged yet"
-    elif len(damaged) > 1:
-        verdict, outcome = "damaged", _shown_by(damaged[-1])
-    elif damaged and damaged[0] in judged[-2:]:
-        verdict, outcome = "cannot_tell", "one record shows damage, which is not confirmed"
-    else:
-        verdict, outcome = "no_damage_found", "no damage found"
-    reason = f"After the event of {minute(about['time'])}: {outcome}."
-    findings = damages(damaged[-1].findings) if verdict == "damaged" else []
-    told = {
-        "verdict": verdict,
-        "reason": reason,
-        "outcome": outcome,
-        "findings": findings,
-        "records_after": len(judged),
-    }
-    return {"id": event.id, "record": event.record} | about | told
-
-
-def _following(store: Store, event: Entry, period: Period) -> Sequence[Entry]:
-    """The first ambient records after an event and the aftershocks that follow it at once, up to the next event."""
-    entries = store.entries(period)
-    next((entry for entry in entries if entry.id == event.id), None)
-    after_shocks = dropwhile(lambda entry: entry.event, islice(entries, 2 * AFTER))
-    return [entry for entry in takewhile(lambda entry: not entry.event, after_shocks) if not entry.repeats][:AFTER]
-
-
 def _is_news(entry: Entry) -> bool:
     return bool(entry.after_event and entry.after_event["verdict"] == "damaged")
-
-
-def _shown_by(entry: Entry) -> str:
-    if entry.verdict != "damaged":
-        return "no damage found" if entry.has_verdict else "cannot tell"
-    found = listed(damages(entry.findings)) or "damage, at no known place"
-    is_unchanged = (entry.after_event or {}).get("verdict") == "no_damage_found"
-    return f"no change from the records before it, but {found}" if is_unchanged else found

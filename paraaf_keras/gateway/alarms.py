@@ -56,7 +56,7 @@ def start_alarm(store: Store, kind: AlarmKind, grounds: str, newest: Entry | Non
         findings: list[Json] = [] if kind == "silence" else newest.findings
         alarm = replace(alarm, after_record=newest.record, after_id=newest.id, model=newest.model, findings=findings)
     if kind == "damage":
-        alarm = with_tracks(alarm, store.tracks())
+        alarm = with_tracks(replace(alarm, score=newest.score if newest else None), store.tracks(), newest)
     store.save_alarm(alarm)
     log.warning("ALARM %d (%s): %s", number, kind, alarm.reason)
     return alarm
@@ -64,12 +64,14 @@ def start_alarm(store: Store, kind: AlarmKind, grounds: str, newest: Entry | Non
 
 def update_alarm(store: Store, alarm: Alarm, news: str, newest: Entry) -> Alarm:
     """Bring a damage alarm up to date with the tracks. It goes out again only with `news`."""
-    updated = with_tracks(alarm, store.tracks())
+    updated = with_tracks(alarm, store.tracks(), newest)
     if news:
+        locates = bool(updated.findings and not alarm.findings)
         updated = replace(
             updated,
-            located=alarm.located if alarm.findings else timestamp(),
-            updates=[*alarm.updates, {"time": newest.time, "news": news}],
+            located=timestamp() if locates else alarm.located,
+            score=newest.score,
+            updates=[*alarm.updates, {"time": newest.time, "news": news, "locates": locates}],
             after_record=newest.record,
             after_id=newest.id,
             model=newest.model,
@@ -87,11 +89,14 @@ def end_alarm(store: Store, alarm: Alarm, note: str, time: str) -> Alarm:
     return cleared
 
 
-def with_tracks(alarm: Alarm, tracks: Sequence[Track]) -> Alarm:
+def with_tracks(alarm: Alarm, tracks: Sequence[Track], newest: Entry | None = None) -> Alarm:
     """A damage alarm with the tracks as its findings: those that are seen first, and the largest first."""
     findings = [track.as_finding() for track in tracks if not track.ended]
     findings.sort(key=lambda finding: (not finding["seen"], -abs(finding["stiffness_loss"])))
-    return replace(alarm, findings=findings, reason=f"{present_damage(findings)} {alarm.grounds}".strip())
+    if findings:
+        return replace(alarm, findings=findings, reason=f"{present_damage(findings)} {alarm.grounds}")
+    is_shown = newest and newest.verdict == "damaged"
+    return replace(alarm, findings=[], reason=f"{alarm.grounds} {newest.reason if newest and is_shown else ''}".strip())
 
 
 def _still_seen(store: Store) -> str:

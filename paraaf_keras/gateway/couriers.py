@@ -20,7 +20,7 @@ class Courier(ABC):
 
     def __init__(self, store: Path, name: str):
         self.problem: str | None = None  # why messages are not going out
-        self.notices: list[str] = []  # the monitor's troubles, which go out on a full disk too
+        self.notices: list[str] | None = None  # the monitor's troubles once it has looked; sent on a full disk too
         self._store, self._name = store, name
         self._finishing, self._deadline = Event(), float("inf")
         self._pause = self.retry_seconds[0]

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.gateway.aftermath import describe_event
 from paraaf_keras.gateway.alarms import open_store
 from paraaf_keras.gateway.clock import Period, When
-from paraaf_keras.gateway.judging import modes_of
+from paraaf_keras.gateway.events import describe_event
 from paraaf_keras.gateway.report import history_page
-from paraaf_keras.gateway.results import Entry, Json
+from paraaf_keras.gateway.results import Entry, Json, modes_of
 from paraaf_keras.gateway.site import Site
 from paraaf_keras.gateway.status import Status
 from paraaf_keras.gateway.wording import ALARM_WORDS

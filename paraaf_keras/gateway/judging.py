@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +15,6 @@ from paraaf_keras.gateway.inbox import RecordFile, printable
 from paraaf_keras.gateway.models import Models
 from paraaf_keras.gateway.results import Entry, Json
 from paraaf_keras.gateway.site import Site
-from paraaf_keras.modal.types import Modes
 from paraaf_keras.reports.history_words import minute
 from paraaf_keras.runtime.detector import Detection
 from paraaf_keras.runtime.results import WORST_FIRST, Prediction
@@ -102,21 +101,6 @@ def judge(record: Record, models: Models) -> Entry:
         detection=detection.to_json() if detection else None,
         error=next((result.error for _, result in results if result.error), None),
     )
-
-
-def modes_of(entry: Entry) -> Modes:
-    """The modes that were identified in an entry's record."""
-    return modes_from_json(entry.record, entry.modes, entry.temperatures)
-
-
-def modes_from_json(case: str, modes: list[Json], temperatures: Mapping[str, float]) -> Modes:
-    """The inverse of the `modes` list that `identify --json` prints."""
-    sensors = tuple(dict.fromkeys(name for mode in modes for name in mode["shape"]))
-    shapes = np.array([[mode["shape"].get(name) for name in sensors] for mode in modes], dtype=float)
-    frequencies, damping, shape_sd = (
-        np.array([mode.get(name) for mode in modes], dtype=float) for name in ("frequency_hz", "damping", "shape_sd")
-    )
-    return Modes(frequencies, shapes, sensors, case, damping, shape_sd, temperatures)
 
 
 def _dates(record: Record, file: RecordFile, site: Site) -> Json:

@@ -81,11 +81,11 @@ class Publisher(Courier):
         client_id = self._broker.client_id or f"paraaf{identity[:17]}"
         for _ in range(HANG_UPS - 1):
             with suppress(_HungUp):
-                return _Connection(self._broker, self._tls, client_id, self.notices, retain=True)
-        return _Connection(self._broker, self._tls, client_id, self.notices, retain=False)
+                return _Connection(self._broker, self._tls, client_id, self.notices or [], retain=True)
+        return _Connection(self._broker, self._tls, client_id, self.notices or [], retain=False)
 
     def _send_next(self, store: Store, connection: "_Connection") -> bool:
-        connection.announce(True, self.notices)
+        connection.announce(True, self.notices or [])
         waiting = (store.next_message(lane, after) for lane, after in self._delivered.items())
         if not (message := next(filter(None, waiting), None)):
             return False

@@ -48,7 +48,7 @@ class Notifier(couriers.Courier):
     def __init__(self, site: Site, address: str, addresses: Sequence[str], name: str, service: apprise.Apprise):
         self._site_name, self._address, self._addresses, self._service = site.name, address, addresses, service
         self._delivered = 0
-        self._told: list[str] = []
+        self._told: list[str] | None = None
         super().__init__(site.store, name)
 
     def _deliver(self, store: Store) -> None:
@@ -62,11 +62,19 @@ class Notifier(couriers.Courier):
             with suppress(StoreError), store.transaction():  # on a full disk a later call catches up
                 store.set_note(_key(store, self._address), message.number)
                 store.mark_delivered(PEOPLE, min(store.note(_key(store, each)) or 0 for each in self._addresses))
-        elif (notices := self.notices) != self._told:
-            if news := [notice for notice in notices if notice not in self._told]:
-                self._send("The monitor needs attention", "\n".join(news), apprise.NotifyType.WARNING)
-            self._told = notices
+        elif self.notices is not None and self.notices != self._told:
+            self._send_notices(store, self.notices)
         return message is not None
+
+    def _send_notices(self, store: Store, notices: list[str]) -> None:
+        """Each once, also over a restart."""
+        key = f"{_key(store, self._address)} of"
+        told = store.note(key) or [] if self._told is None else self._told
+        if news := [notice for notice in notices if notice not in told]:
+            self._send("The monitor needs attention", "\n".join(news), apprise.NotifyType.WARNING)
+        self._told = notices
+        with suppress(StoreError):
+            store.set_note(key, notices)
 
     def _send(self, title: str, body: str, kind: apprise.NotifyType) -> None:
         title = " ".join(f"{self._site_name}: {title}".split())

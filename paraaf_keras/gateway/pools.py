@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
+from typing import TYPE_CHECKING
 
 from paraaf_keras.gateway.clock import seconds_of, timestamp
-from paraaf_keras.gateway.judging import modes_of
-from paraaf_keras.gateway.results import Entry, Json
-from paraaf_keras.runtime.predictor import Predictor
+from paraaf_keras.gateway.results import Entry, Json, modes_of
+
+if TYPE_CHECKING:  # reading a history needs no onnxruntime
+    from paraaf_keras.runtime.predictor import Predictor
 
 POOL = 6  # records
 STEP = 4  # half-widths of a record's 90% interval: two records of one state differ by as much once in 300,000 times
@@ -19,15 +21,15 @@ class Pool:
     """What the model finds in the mean of `entries`."""
 
     entries: Sequence[Entry]
-    predictor: Predictor
+    predictor: "Predictor"
 
     @cached_property
     def findings(self) -> list[Json] | None:
-        """The damages, most probable first. None if the model cannot tell."""
+        """The damages, most probable first. None if the model cannot tell, or cannot place what it sees."""
         pooled = self.predictor.pool([modes_of(entry) for entry in self.entries])
-        if pooled.verdict == "cannot_tell":
-            return None
-        return damages(pooled.to_json()["findings"]) if pooled.verdict == "damaged" else []
+        if pooled.verdict == "damaged":
+            return damages(pooled.to_json()["findings"]) or None
+        return [] if pooled.verdict == "no_damage_found" else None
 
 
 def size_from(finding: Json, entries: Sequence[Entry]) -> Json:

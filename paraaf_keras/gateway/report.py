@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from paraaf_keras.gateway.aftermath import describe_event
 from paraaf_keras.gateway.alarms import open_store
 from paraaf_keras.gateway.clock import Period, seconds_of, timestamp
+from paraaf_keras.gateway.events import describe_event
 from paraaf_keras.gateway.pools import at_same_place
-from paraaf_keras.gateway.results import DAMAGE_ALARMS, Entry, Json
+from paraaf_keras.gateway.results import DAMAGE_ALARMS, Alarm, Entry, Json
 from paraaf_keras.gateway.site import Site
 from paraaf_keras.gateway.status import Status
 from paraaf_keras.gateway.store import ALL_TIME, Store
@@ -116,21 +116,18 @@ def _to_inspect(status: Status) -> tuple[list[Json], str | None]:
     """The findings to draw, and the digest of the model that found them: the tracks, and what is not confirmed yet."""
     tracks = [track for track in status.tracks if not track.ended]
     findings = sorted((track.as_finding() for track in tracks), key=lambda each: -abs(each["stiffness_loss"]))
-    gross = [alarm for alarm in status.open_alarms if alarm.kind == "beyond_range"]
-    sources = [source for source in (status.suspect, status.newest, *gross) if source and source.findings]
+    shown = [entry for entry in (status.suspect, status.newest) if entry and entry.findings]
+    gross = [alarm for alarm in status.open_alarms if alarm.kind == "beyond_range" and alarm.findings]
+    sources: list[Entry | Alarm] = [*shown, *gross]
     digest = next((each.model for each in (*tracks[::-1], *sources, *status.latest[::-1]) if each.model), None)
+    before = [finding for entry in status.latest[-2:-1] for finding in entry.findings]
     for source in sources:
-        if source.model == digest and (not tracks or _is_sure(source, status.latest)):
-            findings += [new for new in source.findings if not any(_is_like(new, known) for known in findings)]
+        for new in source.findings if source.model == digest else ():
+            # Beside tracked damage, the stray second finding of one record would only confuse.
+            is_stray = tracks and source not in gross and not any(_is_like(new, old) for old in before)
+            if not is_stray and not any(_is_like(new, known) for known in findings):
+                findings.append(new)
     return findings, digest
-
-
-def _is_sure(source: object, latest: Sequence[Entry]) -> bool:
-    """Beside tracked damage, the stray second finding of one record would only confuse."""
-    if not isinstance(source, Entry):
-        return True
-    others = [entry for entry in latest if entry.findings and entry is not source][-1:]
-    return all(any(_is_like(new, old) for each in others for old in each.findings) for new in source.findings)
 
 
 def _is_like(finding: Json, other: Json) -> bool:

@@ -1,11 +1,14 @@
 """What the gateway stores and publishes: an entry for each record, a track for each damage, and alarms."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
 import orjson
 
 from paraaf_keras.gateway.clock import timestamp
+from paraaf_keras.modal.types import Modes
 from paraaf_keras.runtime.results import Verdict
 
 Json = dict[str, Any]
@@ -61,6 +64,12 @@ class Entry:
     def is_beyond_range(self) -> bool:
         return bool(self.prediction and self.prediction["beyond_range"])
 
+    @property
+    def score(self) -> float | None:
+        """The detector's score, over its threshold."""
+        result = self.detection or {}
+        return result["score"] / result["threshold"] if result.get("score") and result["threshold"] else None
+
     def to_json(self) -> Json:
         """The object that `monitor` and `history` print and MQTT carries."""
         return {key: value for key, value in vars(self).items() if key != "error" or value}
@@ -100,8 +109,9 @@ class Alarm:
     after_id: str | None = None
     model: str | None = None
     findings: list[Json] = field(default_factory=list)
+    score: float | None = None  # the detector's, over its threshold, when the alarm last went out
     located: str | None = None  # when it got its findings, if it was raised without
-    updates: list[Json] = field(default_factory=list)  # each with the records' `time` and its `news`
+    updates: list[Json] = field(default_factory=list)  # each with the records' `time`, its `news`, and if it `locates`
     cleared: str | None = None
     until: str | None = None  # when it ended: the time of the record that cleared it, or of a person's clearing
     note: str | None = None  # why it was cleared
@@ -115,9 +125,26 @@ class Alarm:
     def state(self) -> str:
         if self.cleared:
             return "cleared"
-        return "updated" if len(self.updates) > bool(self.located) else "located" if self.located else "raised"
+        if self.updates and not self.updates[-1]["locates"]:
+            return "updated"
+        return "located" if self.located else "raised"
 
     def to_json(self) -> Json:
         """The object that `history --alarms` prints and MQTT carries. Each change of state has its own id."""
         count = f"-{len(self.updates)}" if self.state == "updated" else ""
         return vars(self) | {"id": f"{self.id}-{self.state}{count}", "state": self.state}
+
+
+def modes_of(entry: Entry) -> Modes:
+    """The modes that were identified in an entry's record."""
+    return modes_from_json(entry.record, entry.modes, entry.temperatures)
+
+
+def modes_from_json(case: str, modes: list[Json], temperatures: Mapping[str, float]) -> Modes:
+    """The inverse of the `modes` list that `identify --json` prints."""
+    sensors = tuple(dict.fromkeys(name for mode in modes for name in mode["shape"]))
+    shapes = np.array([[mode["shape"].get(name) for name in sensors] for mode in modes], dtype=float)
+    frequencies, damping, shape_sd = (
+        np.array([mode.get(name) for mode in modes], dtype=float) for name in ("frequency_hz", "damping", "shape_sd")
+    )
+    return Modes(frequencies, shapes, sensors, case, damping, shape_sd, temperatures)

@@ -17,6 +17,8 @@ AGREEING, AGREEING_AFTER_EVENT = 3, 2  # records in a row that bear out a new pl
 UNCLEAR_IN_A_ROW, EVENTS_IN_A_ROW = 3, 12
 LOOK_BACK = 48  # records; among them the rules skip those that say nothing
 LONGEST_GAP_DAYS = 100  # records further apart say nothing about one state
+SCORE_GROWTH = 4  # a score goes with the square of a change, so this is a doubling
+UNEXPLAINED = "The structure has changed further: the known damage no longer explains the records."
 
 
 def update_alarms(store: Store, entry: Entry, predictor: Predictor | None) -> list[Alarm]:
@@ -83,6 +85,7 @@ class _DamageRules:
                 news = self._follow(self._since_onset(2 * POOL), "raising")
             else:
                 news = self._follow(self._steady(self._agreeing), "open")
+            news = news or self._worse_without_place(alarm)
             alarm = update_alarm(self._store, alarm, news, self._newest)
             return [alarm] if news else []
         if evidence := self._after_event() or self._persisting() or self._pooled_twice():
@@ -99,7 +102,7 @@ class _DamageRules:
         """An earthquake makes damage likely, and an answer urgent."""
         if not (self._is_urgent and (event := self._judged[-2].after_event)):
             return None
-        grounds = f"{AGREEING_AFTER_EVENT} records in a row after the event of {minute(event['time'])} showed damage."
+        grounds = f"Raised when {AGREEING_AFTER_EVENT} records in a row after the event of {minute(event['time'])} showed damage."
         return grounds, self._since_onset(AGREEING_AFTER_EVENT)
 
     def _persisting(self) -> tuple[str, Sighting | None] | None:
@@ -107,7 +110,7 @@ class _DamageRules:
         verdicts = [entry.verdict for entry in self._judged[-DAMAGED_AMONG:]]
         if verdicts.count("damaged") < DAMAGED_NEEDED or verdicts[-1] != "damaged":
             return None
-        grounds = f"{verdicts.count('damaged')} of {len(verdicts)} successive records with a verdict showed damage."
+        grounds = f"Raised when {verdicts.count('damaged')} of {len(verdicts)} successive records showed damage."
         return grounds, self._since_onset(DAMAGED_AMONG)
 
     def _pooled_twice(self) -> tuple[str, Sighting | None] | None:
@@ -118,8 +121,20 @@ class _DamageRules:
         newer, older = Pool(entries[POOL:], self._predictor), Pool(entries[:POOL], self._predictor)
         agree = any(at_same_place(one, other) for one in newer.findings or () for other in older.findings or ())
         if agree and (whole := self._sighting(entries)) and whole.findings:
-            return f"Two successive groups of {POOL} records showed damage at one place.", whole
+            return f"Raised when two successive groups of {POOL} records showed damage at one place.", whole
         return None
+
+    def _worse_without_place(self, alarm: Alarm) -> str:
+        """A turn for the worse must be heard also where no finding describes it."""
+        last = self._singles
+        if not last or any(entry.verdict != "damaged" or entry.findings for entry in last):
+            return ""
+        if alarm.score and all((entry.score or 0) > SCORE_GROWTH * max(alarm.score, 1) for entry in last):
+            return f"The change has grown: the detector's score is now {self._newest.score:.3g} times its threshold."
+        is_unexplained = all(entry.prediction and entry.prediction["verdict"] == "damaged" for entry in last)
+        if is_unexplained and self._tracks and UNEXPLAINED not in [update["news"] for update in alarm.updates[-1:]]:
+            return UNEXPLAINED
+        return ""
 
     @cached_property
     def _is_urgent(self) -> bool:
@@ -168,9 +183,9 @@ class _DamageRules:
         return follow(self._store, sighting, geometry, alarm=alarm) if sighting else ""
 
     def _explained(self, grounds: str) -> str:
-        """Add the clearing that this alarm follows, and the newest record's reason if no place is known."""
+        """Add the clearing that this alarm follows, if it is about the same damage."""
         tracks = [track for track in self._store.tracks() if not track.ended]
         earlier = next(iter(self._store.alarms(1, ["damage"])), None)
         if earlier and earlier.cleared and {each.number for each in tracks} & {each.number for each in self._tracks}:
             grounds += f' Alarm {earlier.number} was cleared {minute(earlier.cleared)} with the note "{earlier.note}".'
-        return grounds if tracks else f"{grounds} {self._newest.reason}"
+        return grounds

@@ -26,10 +26,10 @@ from paraaf_keras.formats.guards import size_limit
 from paraaf_keras.gateway.alarms import open_store
 from paraaf_keras.gateway.clock import Period
 from paraaf_keras.gateway.database import StoreError
-from paraaf_keras.gateway.judging import modes_from_json, read_site_record
+from paraaf_keras.gateway.judging import read_site_record
 from paraaf_keras.gateway.models import Models
 from paraaf_keras.gateway.report import history_page, record_page, records_page
-from paraaf_keras.gateway.results import Json, encode
+from paraaf_keras.gateway.results import Json, encode, modes_from_json
 from paraaf_keras.gateway.site import Site, is_loopback
 from paraaf_keras.gateway.status import Status
 from paraaf_keras.gateway.uploads import Upload, describe_body, received

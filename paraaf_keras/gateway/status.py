@@ -110,8 +110,7 @@ class Status:
 
     def _alarm(self, alarm: Alarm) -> State:
         colour = "red" if alarm.kind in DAMAGE_ALARMS else "amber"
-        since = f"Alarm {alarm.number}, since {minute(alarm.time)}."
-        return State(alarm.kind, colour, *ALARM_WORDS[alarm.kind], f"{alarm.reason} {since}")
+        return State(alarm.kind, colour, *ALARM_WORDS[alarm.kind], f"{alarm.reason} Since {minute(alarm.time)}.")
 
     def _damage_without_alarm(self) -> State | None:
         seen, suspect = [track.finding for track in self.tracks if track.seen], self.suspect

@@ -73,11 +73,11 @@ class Store(Database):
         """Oldest first. Read in short steps, so that a slow reader never holds up the monitor."""
         query = (
             "SELECT time, number, entry FROM timeline JOIN records USING (number)"
-            " WHERE (time, number) > (?, ?) AND time <= ? ORDER BY time, number LIMIT 50"
+            " WHERE (time, number) > (?, ?) AND time <= ? ORDER BY time, number LIMIT ?"
         )
-        last = period.start, 0
-        while rows := self._run(query, *last, period.end):
-            last = rows[-1][:2]
+        last, step = (period.start, 0), 2
+        while rows := self._run(query, *last, period.end, step):
+            last, step = rows[-1][:2], min(2 * step, 200)
             yield from (Entry(**orjson.loads(row[2])) for row in rows)
 
     def latest(self, count: int, period: Period = ALL_TIME, *, after: int = 0, skip: int = 0) -> list[Entry]:

@@ -96,6 +96,15 @@ def test_an_alarm_waits_for_a_wrong_password_to_be_corrected(folder, mail):
     assert ["cannot be judged" in each["Subject"] for each in mail] == [True]
 
 
+def test_a_refused_model_is_told_once(folder, hook):
+    folder.configure(f'notify = "{hook.address}"', parts=["model"]).run()
+    folder.site.model.write_text("broken")
+    for _ in range(2):
+        with pytest.raises(InputError):
+            folder.run()
+    assert ["last good file" in each["message"] for each in hook.got] == [True]
+
+
 @pytest.mark.parametrize("address", [SECRET, f"nothing://{SECRET}@localhost", ""])
 def test_an_address_that_cannot_work_is_refused_at_the_start(folder, address):
     with pytest.raises(InputError, match="Address 1") as caught:

@@ -7,6 +7,7 @@ from paraaf_keras.errors import InputError
 from paraaf_keras.gateway.alarms import clear_alarm
 from paraaf_keras.gateway.rules import POOL, update_alarms
 from paraaf_keras.runtime.predictor import Predictor
+from paraaf_keras.runtime.results import Prediction
 from paraaf_keras.structures.solvers import solve_exact
 
 VERDICTS = {".": "no_damage_found", "D": "damaged", "?": "cannot_tell"}
@@ -93,6 +94,21 @@ def test_one_pool_or_two_that_disagree_raise_none(play, faint, small_model, firs
 def test_pools_mix_neither_models_nor_baselines(play, faint, small_model, difference):
     first, *rest = faint([3] * 2 * POOL)
     assert play([replace(first, **difference), *rest], Predictor(small_model)) == {}
+
+
+def test_growth_that_only_the_detector_sees_goes_out_at_each_doubling(play, entry):
+    scores = [2, 2, 2, 2, 50, 3, 5, 5, 5, 9, 9, 9, 20, 20, 20]
+    entries = [entry(n, "damaged", detection={"score": score, "threshold": 1}) for n, score in enumerate(scores)]
+    assert play(entries) == {3: "damage", 11: "damage"}
+
+
+def test_damage_that_the_model_can_no_longer_place_is_news_and_not_gone(play, faint, small_model, bare, monkeypatch):
+    predictor, entries = Predictor(small_model), faint([3] * 20)
+    play(entries[:12], predictor)
+    monkeypatch.setattr(Predictor, "pool", lambda *_: Prediction("", "damaged", "Nothing explains it."))
+    worse = {"verdict": "damaged", "prediction": {"verdict": "damaged", "beyond_range": False}}
+    assert play([replace(entry, **worse) for entry in entries[12:]], predictor) == {2: "damage"}
+    assert [(each["elements"], each["seen"]) for each in bare.alarms()[0].findings] == [([3], True)]
 
 
 def test_an_alarm_from_the_detector_alone_gets_its_place_later(play, faint, small_model, bare):
