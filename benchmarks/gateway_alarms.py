@@ -15,7 +15,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,8 +23,10 @@ import numpy as np
 from independent.frames import FRAME7, NEXT_TO_JOINTS, Frame, Loss
 from independent.girder import Girder
 from measuring import print_markdown
+from scipy.signal import lfilter
 
 import paraaf_keras as paraaf
+from paraaf_keras.gateway.aftermath import Aftermath
 from paraaf_keras.gateway.clock import seconds_of, timestamp
 from paraaf_keras.gateway.results import DAMAGE_ALARMS, Entry
 from paraaf_keras.gateway.rules import update_alarms
@@ -46,11 +48,15 @@ def trained(folder: Path, structure: Path, baseline: Sequence[paraaf.Modes]) -> 
     return paraaf.Predictor(folder / "model.onnx", baseline)
 
 
-def played(predictor: paraaf.Predictor, cases: Iterable[paraaf.Modes]) -> Store:
-    """A store in memory that has had a case a day."""
+def played(predictor: paraaf.Predictor, cases: Iterable[paraaf.Modes], events_every: int = 0) -> Store:
+    """A store in memory that has had a case a day, and an event every so many days."""
     with TemporaryDirectory() as folder:
         store = Store(Path(folder) / "absent")
+    aftermath = Aftermath(store)
     for day, case in enumerate(cases):
+        if events_every and day % events_every == events_every - 1:
+            night = timestamp(START + 86400 * (day - 0.5))
+            store.add(Entry(record="", verdict="cannot_tell", reason="", id=night, time=night, event={"time": night}))
         result = predictor.predict(case).to_json()
         modes = [
             {"frequency_hz": frequency, "shape": dict(zip(case.sensors, shape, strict=True))}
@@ -59,6 +65,7 @@ def played(predictor: paraaf.Predictor, cases: Iterable[paraaf.Modes]) -> Store:
         told = {name: result[name] for name in ("verdict", "reason", "findings")}
         about = {"record": str(day), "id": str(day), "time": timestamp(START + 86400 * day), "modes": modes}
         entry = Entry(**told, **about, prediction=result, temperatures=dict(case.temperatures))
+        entry = aftermath.compare(entry, predictor)
         update_alarms(store, entry, predictor)
         store.add(entry)
     return store
@@ -94,15 +101,22 @@ def day_of(stamp: str) -> int:
 
 def seasons(work: Path) -> Rows:
     """The healthy girder as a solid, whose modes frost raises by 12%."""
-    girder = Girder(seed=0)
-    for learnt, lived, days in (("year", "year", 365), ("summer", "winter", 120)):
-        predictor = trained(work / "girder", girder.structure_file, girder.baseline(100, learnt))
-        with closing(played(predictor, (case.modes for case in girder.cases(days, weather=lived, draw=1)))) as store:
-            verdicts, alarms = (
-                Counter(each.verdict for each in store.entries()),
-                Counter(a.kind for a in store.alarms()),
-            )
-        yield f"A {learnt}'s baseline, through a {lived}", f"alarms: {dict(alarms) or 'none'}; {dict(verdicts)}"
+    girder, random = Girder(seed=0), np.random.default_rng(0)
+    weather = lfilter([1], [1, -0.7], random.normal(0, 3, 365))  # spells of some days
+    celsius = (10 - 12 * np.cos(2 * np.pi * np.arange(365) / 365) + weather).tolist()
+    year = [case.modes for case in girder.cases(365, weather=celsius, draw=1)]
+    for learnt, has_thermometer, events_every in product(("year", "summer"), (True, False), (0, 15)):
+        baseline, cases = (
+            [case if has_thermometer else replace(case, temperatures={}) for case in group]
+            for group in (girder.baseline(100, learnt), year)
+        )
+        predictor = trained(work / "girder", girder.structure_file, baseline)
+        with closing(played(predictor, cases, events_every)) as store:
+            verdicts = Counter(each.verdict for each in store.entries() if not each.event)
+            alarms = Counter(alarm.kind for alarm in store.alarms())
+        events = f", an event every {events_every} days" * bool(events_every)
+        what = f"A year on a {learnt}'s baseline, {'a' if has_thermometer else 'no'} thermometer{events}"
+        yield what, f"alarms: {dict(alarms) or 'none'}; {dict(verdicts)}"
 
 
 def earthquakes(work: Path) -> Rows:

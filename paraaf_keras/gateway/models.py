@@ -23,7 +23,6 @@ log = logging.getLogger(__name__)
 class Model(NamedTuple):
     predictor: Predictor
     baseline: str | None  # the digest of the site's baseline files
-    path: Path
 
 
 class Replaceable(Generic[Loaded]):
@@ -115,4 +114,4 @@ def _load_model(path: Path, *baseline: Path) -> Model:
     predictor = Predictor(path, [case for file in baseline for case in read_modes(file)] if baseline else None)
     if error := predictor.predict(predictor.card.reference).error:
         raise InputError(f"{path} fails on its own reference state ({error}); export it again")
-    return Model(predictor, _digest(*baseline) if baseline else None, path)
+    return Model(predictor, _digest(*baseline) if baseline else None)

@@ -160,7 +160,7 @@ class _Monitor:
         with self._store.transaction():
             if grown:
                 self._store.withdraw(grown.id)
-            entry = self._aftermath.compare(entry, self._models.model)
+            entry = self._aftermath.compare(entry, predictor)
             self._silence.hear(entry)
             raised = update_alarms(self._store, entry, predictor)
             entry = replace(entry, alarms=[alarm.to_json() for alarm in raised])

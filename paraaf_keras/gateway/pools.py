@@ -1,5 +1,6 @@
 """The mean modes of several records, which show a smaller damage than one record does, and size it better."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,9 @@ if TYPE_CHECKING:  # reading a history needs no onnxruntime
 
 POOL = 6  # records
 STEP = 4  # half-widths of a record's 90% interval: two records of one state differ by as much once in 300,000 times
+GROWTH = 0.05  # of stiffness: a smaller change is neither a step nor worth a message, however sure
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,11 @@ class Pool:
     @cached_property
     def findings(self) -> list[Json] | None:
         """The damages, most probable first. None if the model cannot tell, or cannot place what it sees."""
-        pooled = self.predictor.pool([modes_of(entry) for entry in self.entries])
+        try:
+            pooled = self.predictor.pool([modes_of(entry) for entry in self.entries])
+        except Exception:  # the same records would stop the monitor again at every start
+            log.exception("The records up to %s could not be pooled", self.entries[-1].record)
+            return None
         if pooled.verdict == "damaged":
             return damages(pooled.to_json()["findings"]) or None
         return [] if pooled.verdict == "no_damage_found" else None
@@ -59,7 +67,7 @@ def steady_run(entries: Sequence[Entry], least: int, since: str) -> Sequence[Ent
     count = least
     while count < min(POOL, len(entries)):
         earlier = entries[-count - 1]
-        if earlier.time < since or _has_step(earlier, entries[-1]) or _has_step(entries[-1], earlier):
+        if earlier.time < since or _is_apart(earlier, entries[-count:]):
             break
         count += 1
     return entries[-count:]
@@ -76,10 +84,19 @@ def at_same_place(finding: Json, other: Json) -> bool:
     return (finding["kind"], finding["place"]) == (other["kind"], other["place"])
 
 
-def _has_step(one: Entry, other: Entry) -> bool:
-    """Whether a damage in `one` has clearly another size in the `other`."""
-    for finding in one.findings:
-        there = next((each["stiffness_loss"] for each in other.findings if at_same_place(finding, each)), 0)
-        if abs(finding["stiffness_loss"] - there) > STEP * (finding["high"] - finding["low"]) / 2:
+def _is_apart(entry: Entry, run: Sequence[Entry]) -> bool:
+    """Whether a damage has clearly another size in `entry` than in the `run` of records after it.
+
+    An interval also holds errors that all records share, so the run's own scatter can tell of a smaller step.
+    """
+    for finding in (*entry.findings, *run[-1].findings):
+        size, *sizes = (_size_in(each, finding) for each in (entry, *run))
+        if abs(size - sizes[-1]) > STEP * (finding["high"] - finding["low"]) / 2:
+            return True
+        if size and all(sizes) and abs(size - fmean(sizes)) > max(GROWTH, STEP * (max(sizes) - min(sizes))):
             return True
     return False
+
+
+def _size_in(entry: Entry, place: Json) -> float:
+    return next((each["stiffness_loss"] for each in entry.findings if at_same_place(place, each)), 0)

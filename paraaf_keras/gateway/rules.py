@@ -102,7 +102,8 @@ class _DamageRules:
         """An earthquake makes damage likely, and an answer urgent."""
         if not (self._is_urgent and (event := self._judged[-2].after_event)):
             return None
-        grounds = f"Raised when {AGREEING_AFTER_EVENT} records in a row after the event of {minute(event['time'])} showed damage."
+        after = f"after the event of {minute(event['time'])}"
+        grounds = f"Raised when {AGREEING_AFTER_EVENT} records in a row {after} showed damage."
         return grounds, self._since_onset(AGREEING_AFTER_EVENT)
 
     def _persisting(self) -> tuple[str, Sighting | None] | None:

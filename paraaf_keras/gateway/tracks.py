@@ -3,14 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from paraaf_keras.gateway.pools import Pool, at_same_place, size_from
+from paraaf_keras.gateway.pools import GROWTH, Pool, at_same_place, size_from
 from paraaf_keras.gateway.results import Entry, Json, Track
 from paraaf_keras.gateway.store import Store
 from paraaf_keras.gateway.wording import growth
 from paraaf_keras.reports.history_words import where, worded
 from paraaf_keras.structures.geometry import Geometry
-
-GROWTH = 0.05  # of stiffness: less is not worth a message, however sure
 
 
 @dataclass(frozen=True)
@@ -98,7 +96,7 @@ def _has_grown(track: Track, sighting: Sighting) -> bool:
     bar = max(sign * told["low"], sign * told["high"])
     return (
         sign * (now["stiffness_loss"] - told["stiffness_loss"]) >= GROWTH
-        and min(sign * now["low"], sign * now["high"]) > bar
+        and sign * now["stiffness_loss"] > bar
         and sighting.bears_out(lambda other: at_same_place(now, other) and sign * other["stiffness_loss"] > bar)
     )
 

@@ -110,8 +110,9 @@ def size_chart(axis: TimeAxis, tracks: Sequence[Json]) -> Chart | None:
     plot, shapes = _Plot(axis, [0, *ends], _percent), []
     for place, track in enumerate(tracks):
         colour = DAMAGE_COLOURS[place % len(DAMAGE_COLOURS)]
+        sizes = sorted(track["sizes"], key=lambda size: size["time"])
         middle, low, high = (
-            [(size["time"], size[name]) for size in track["sizes"]] for name in ("stiffness_loss", "low", "high")
+            [(size["time"], size[name]) for size in sizes] for name in ("stiffness_loss", "low", "high")
         )
         shapes += [plot.line([*low, *high[::-1]], colour, kind="band"), plot.line(middle, colour)]
         shapes.append(plot.dots(middle, colour, where(track)))

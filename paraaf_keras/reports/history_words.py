@@ -31,7 +31,7 @@ def where(finding: Json) -> str:
 def how_much(finding: Json) -> str:
     """Its size, with the 90% interval."""
     if finding.get("kind") == "mass":
-        return "added mass"
+        return f"an added mass of about {float(format(finding['mass'], '.2g')):,.10g} kg"
     size, low, high = (finding[name] for name in ("stiffness_loss", "low", "high"))
     if size < 0:
         return f"a stiffening of {-size:.0%} ({-high:.0%} to {-low:.0%})"

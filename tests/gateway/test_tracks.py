@@ -80,7 +80,7 @@ def test_a_clearing_says_what_is_still_seen_and_a_repair_ends_the_track(folder, 
     ("verdict", "finding", "kinds"),
     [
         ("damaged", {"kind": "support", "stiffness_loss": -0.5, "low": -0.6, "high": -0.4}, ["damage"]),
-        ("cannot_tell", {"kind": "mass", "stiffness_loss": 0, "low": 0, "high": 0}, ["cannot_tell"]),
+        ("cannot_tell", {"kind": "mass", "mass": 1234.0, "stiffness_loss": 0, "low": 0, "high": 0}, ["cannot_tell"]),
     ],
 )
 def test_a_support_is_tracked_and_a_mass_is_no_damage(folder, log, monkeypatch, verdict, finding, kinds):
