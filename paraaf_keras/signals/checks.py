@@ -4,10 +4,11 @@ import numpy as np
 
 from paraaf_keras.arrays import Flags, Floats
 from paraaf_keras.modal.types import Fault
-from paraaf_keras.signals.glitches import find_glitches
+from paraaf_keras.signals.glitches import blanked, find_glitches
 from paraaf_keras.signals.record import Record
 
-OWN_GAPS = 0.0005  # share of the samples that one channel may lack
+FEW_SAMPLES = 8  # that any channel may lack or have wrong, and more by these shares of its length:
+OWN_GAPS, GLITCHES = 0.0005, 0.0001
 SHARED_GAPS = 0.25  # share that all may lack at once: the logger's fault, and it distorts no shape
 STUCK_RUN = 32  # equal samples in a row
 CLIPPED_COUNT = 8  # samples at the very end of the range
@@ -15,11 +16,18 @@ SEGMENT, SEGMENTS = 256, 256  # of the coarse spectra that tell a signal from el
 
 
 def check_sensors(record: Record) -> tuple[Fault, ...]:
-    """At most one fault a channel, in the order of the channels.
+    """At most one fault a channel, in the order of the channels."""
+    return screen(record)[1]
+
+
+def screen(record: Record) -> tuple[Record, tuple[Fault, ...]]:
+    """The record with NaN in place of its glitches, and its faults.
 
     A channel without a fault can still hold NaN: a few samples, or a gap that all channels share. Both of two
     duplicated channels are named, because nothing tells which one is the copy.
     """
+    glitches = find_glitches(record.samples)
+    record = blanked(record, glitches)
     samples = record.samples
     present = np.isfinite(samples)
     logged = np.ones(len(samples), bool) if present.all() else present.any(axis=1)
@@ -29,14 +37,15 @@ def check_sensors(record: Record) -> tuple[Fault, ...]:
         values = np.ascontiguousarray(samples[:, index])
         finite = np.isfinite(values)
         known = values if finite.all() else values[finite]
+        own_gaps = logged.sum() - len(known) - len(glitches[index])
         if not known.any():
             fault = "dead"
         elif known.min() == known.max():
             fault = "stuck"
-        elif logged.sum() - len(known) > OWN_GAPS * len(values) or logged.mean() < 1 - SHARED_GAPS:
-            fault = "gappy"
-        elif _is_spiking(values, samples):
+        elif len(glitches[index]) > FEW_SAMPLES + GLITCHES * len(values):
             fault = "spiking"
+        elif own_gaps > FEW_SAMPLES + OWN_GAPS * len(values) or logged.mean() < 1 - SHARED_GAPS:
+            fault = "gappy"
         elif silent[index]:
             fault = "dead"
         elif _is_clipped(known):
@@ -48,22 +57,28 @@ def check_sensors(record: Record) -> tuple[Fault, ...]:
         else:
             continue
         faults.append(Fault(channel, fault))
-    return tuple(faults)
+    return record, tuple(faults)
 
 
 def _is_clipped(values: Floats) -> bool:
-    """Samples pile up at an end of the range: more than twice as many as just inside it."""
+    """Samples pile up at an end of the range, on a rail that may waver by a few counts.
+
+    There are then over twice as many at the very end as just inside it. Or the outer 0.2% of the range holds more
+    than the next 4% does, where even a pure sine has only a quarter as many.
+    """
     low, high = values.min(), values.max()
-    for end in (low, high):
-        at_end = values == end
-        count = np.count_nonzero(at_end)
-        if count >= CLIPPED_COUNT and np.count_nonzero(at_end[1:] > at_end[:-1]) > 1:
-            distance = np.abs(values[~at_end] - end)
-            step = distance.min()  # a coarse converter has no level nearer than this
-            if step < (high - low) / 4 and count > 2 * np.count_nonzero(
-                distance <= max(1.5 * step, (high - low) / 200)
-            ):
-                return True
+    width = (high - low) / 500
+    for end, outer in ((low, values <= low + width), (high, values >= high - width)):
+        if np.count_nonzero(outer) < CLIPPED_COUNT or np.count_nonzero(outer[1:] > outer[:-1]) < 2:
+            continue
+        distance = np.abs(values - end)
+        step = distance[distance > 0].min()  # a coarse converter has no level nearer than this
+        exact, rail = np.count_nonzero(distance == 0), np.count_nonzero(outer)
+        inside = np.count_nonzero(distance <= max(1.5 * step, 2.5 * width)) - exact
+        if step < (high - low) / 4 and exact >= CLIPPED_COUNT and exact > 2 * inside:
+            return True
+        if step < width and rail > np.count_nonzero(distance <= 21 * width) - rail:
+            return True
     return False
 
 
@@ -81,14 +96,6 @@ def _is_stuck(values: Floats, samples: Floats) -> bool:
         if lead_in.mean() > lively and (alone or (start > 0 and stop - start > SHARED_GAPS * len(values))):
             return True
     return False
-
-
-def _is_spiking(values: Floats, samples: Floats) -> bool:
-    spikes = find_glitches(values, samples)
-    if not len(spikes):
-        return False
-    size = np.nan_to_num(values.astype(float) - np.nanmedian(values), posinf=0, neginf=0)
-    return bool(len(spikes) >= 3 or np.sum(size[spikes] ** 2) > 0.05 * np.sum(size**2))
 
 
 def _duplicated(samples: Floats) -> Flags:

@@ -19,6 +19,12 @@ class Candidate:
     spread: float
     shape: np.ndarray
     members: Integers
+    is_exact: bool = False  # it comes from free decays, and explains them down to the noise
+
+    @property
+    def is_decay(self) -> bool:
+        """Whether it was fitted to free decays, and so comes from no poles."""
+        return not len(self.members)
 
     @property
     def damping(self) -> float:
@@ -30,15 +36,19 @@ class Candidate:
         """Half of the half-power bandwidth, in Hz."""
         return abs(self.root.real)
 
-    def overlaps(self, other: "Candidate") -> bool:
-        """Whether the two peaks merge into one."""
+    def is_like(self, other: "Candidate") -> bool:
+        """Whether the two have the same shape."""
+        return bool(abs(np.vdot(self.shape, other.shape)) ** 2 > SAME_SHAPE)
+
+    def overlaps(self, other: "Candidate", times: float = 1) -> bool:
+        """Whether the two peaks merge into one, or would if they were so many `times` as wide."""
         reach = self.half_width + other.half_width + 2 * (self.spread + other.spread) + 0.001 * self.root.imag
-        return abs(self.root.imag - other.root.imag) < reach
+        return abs(self.root.imag - other.root.imag) < times * reach
 
     def repeats(self, others: Sequence["Candidate"]) -> bool:
         """Whether it adds no shape to those under its peak: it is a twin of one, or the broad skirt of several."""
         near = [other for other in others if self.overlaps(other)]
-        if any(abs(np.vdot(self.shape, other.shape)) ** 2 > SAME_SHAPE for other in near):
+        if any(self.is_like(other) for other in near):
             return True
         sharper = np.array([other.shape for other in near if 2.5 * other.half_width < self.half_width]).T
         return bool(sharper.size and np.linalg.norm(np.linalg.qr(sharper)[0].conj().T @ self.shape) ** 2 > SAME_SHAPE)

@@ -1,5 +1,6 @@
 """Single samples that a logger got wrong."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,35 +9,49 @@ from paraaf_keras.arrays import Floats, Integers
 from paraaf_keras.signals.record import Record
 
 SPIKE_HEIGHT = 7.0  # robust standard deviations, which one Gaussian sample in 4e11 reaches
+AROUND = np.arange(3, 35)  # the samples to each side that are a glitch's surroundings
 
 
 def without_glitches(record: Record) -> Record:
     """The record with NaN in place of its glitches."""
-    found = [find_glitches(values, record.samples) for values in record.samples.T]
-    if not any(map(len, found)):
+    return blanked(record, find_glitches(record.samples))
+
+
+def blanked(record: Record, glitches: Sequence[Integers]) -> Record:
+    """The record with NaN in these rows of each channel."""
+    if not any(map(len, glitches)):
         return record
     samples = record.samples.copy()
-    for column, rows in enumerate(found):
+    for column, rows in enumerate(glitches):
         samples[rows, column] = np.nan
     return replace(record, samples=samples)
 
 
-def find_glitches(values: Floats, samples: Floats) -> Integers:
-    """Where lone `values` tower over their surroundings, and none of the record's `samples` ring as after a blow."""
-    some = values[:: len(values) // 2000 + 1]
-    some = some[np.isfinite(some)]
-    if not len(some):
-        return np.empty(0, int)
-    centre = np.median(some)
-    size = np.abs(values - centre)
-    size[~np.isfinite(size)] = 0
-    tall = np.flatnonzero(size > SPIKE_HEIGHT * 1.48 * np.median(np.abs(some - centre)))
+def find_glitches(samples: Floats) -> list[Integers]:
+    """For each channel, the rows where lone values tower over their surroundings, and nothing rings after them."""
+    some = np.sort(samples[:: len(samples) // 2000 + 1].T)  # NaN comes last
+    found = []
+    for values, ordered in zip(samples.T, some, strict=True):
+        ordered = ordered[np.isfinite(ordered)].astype(float)
+        low, centre, high = ordered[len(ordered) * np.arange(1, 4) // 4] if len(ordered) else (0.0, 0.0, 0.0)
+        size = np.abs(values - float(centre))
+        found.append(_lone(size, np.flatnonzero(size > SPIKE_HEIGHT * float(high - low) / 1.35), samples))
+    return found
+
+
+def _lone(size: Floats, tall: Integers, samples: Floats) -> Integers:
+    tall = tall[np.isfinite(size[tall])]
     if not len(tall):
         return tall
-    tall = tall[np.argsort(size[tall])[-50_000:]]
-    reach = np.arange(3, 35)
-    surroundings = np.quantile(size.take(tall[:, None] + np.r_[-reach, reach], mode="wrap"), 0.95, axis=1)
-    lone = tall[size[tall] > 4 * np.maximum(surroundings, size[size > 0].min())][-1000:]
-    before, after = (samples[(lone[:, None] + side * reach) % len(samples)].std(axis=1) for side in (-1, 1))
-    blows = (after > 3 * before).any(axis=1)
-    return np.sort(lone[~blows]) if 2 * blows.sum() < len(blows) else lone[:0]
+    size[~np.isfinite(size)] = 0
+    step, lone = size[size > 0].min(), []  # a coarse converter's smallest move is no glitch
+    for rows in np.array_split(tall, len(tall) // 10_000 + 1):
+        for reach in (AROUND[:5], AROUND):  # the nearest already rule out most of a ringing signal
+            around = size.take(rows[:, None] + np.r_[-reach, reach], mode="wrap")
+            rows = rows[size[rows] / 4 > np.maximum(np.partition(around, -4)[:, -4], step)]
+        lone.append(rows)
+    rows = np.concatenate(lone)
+    judged = rows[:1000]
+    before, after = (np.ptp(samples[(judged[:, None] + side * AROUND) % len(samples)], axis=1) for side in (-1, 1))
+    blows = np.flatnonzero((after / 3 > before).any(axis=1))
+    return np.delete(rows, blows) if 2 * len(blows) < len(judged) else rows[:0]

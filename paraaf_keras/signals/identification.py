@@ -1,9 +1,9 @@
 """From an acceleration record to its modes, with nothing to tune."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -12,25 +12,17 @@ from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
 from paraaf_keras.modal.files import write_modes
 from paraaf_keras.modal.types import Fault, Modes, nearest_real
-from paraaf_keras.signals.checks import check_sensors
-from paraaf_keras.signals.clustering import Candidate, cluster, distinct
-from paraaf_keras.signals.peaks import at_usual_amplitude, is_hum, is_sideband, prominence, shape_spread
+from paraaf_keras.signals.checks import screen
+from paraaf_keras.signals.decays import find_decays
+from paraaf_keras.signals.exponentials import fit_decays
+from paraaf_keras.signals.glitches import without_glitches
 from paraaf_keras.signals.record import Record
-from paraaf_keras.signals.spectra import Spectrum, transform
-from paraaf_keras.signals.subspace import find_poles
+from paraaf_keras.signals.selection import Pole, Selection, select_modes
+from paraaf_keras.signals.spectra import transform
 from paraaf_keras.signals.transients import Transient, find_transient
 
 FEWEST_SAMPLES = 256
 MAX_CHANNELS = 256
-MAX_DAMPING = 0.15  # for a pole that stands alone; broad poles that lean on each other only model the background
-
-
-class Pole(NamedTuple):
-    """A point of the stabilisation diagram. Its `fate` is "mode", or why it was rejected."""
-
-    frequency: float
-    order: int
-    fate: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +39,10 @@ class Identification:
     faults: tuple[Fault, ...]
     hum: tuple[float, ...]  # Hz: steady tones, which are not among the modes
     poles: tuple[Pole, ...]
-    gaps: float = 0.0  # seconds that the sound channels lack
+    gaps: float = 0.0  # seconds that the working channels lack
     transient: Transient | None = None  # an earthquake or a knock that dominates the record
+    glitches: int = 0  # samples of the working channels that were left out
+    left_out: Mapping[str, str] = field(default_factory=dict)  # the file's other columns, and why each is no channel
 
     @property
     def shape_sd(self) -> Floats:
@@ -65,6 +59,8 @@ class Identification:
         else:
             parts = [f"{count} mode{'s' * (count > 1)}"]
         parts += [f"channel {fault.channel} is {fault.fault} and was left out" for fault in self.faults]
+        if self.glitches:
+            parts.append(f"{self.glitches} bad sample{'s were' if self.glitches > 1 else ' was'} left out")
         if self.gaps:
             parts.append(f"{self.gaps:.3g} s of gaps were passed over")
         if self.hum:
@@ -96,6 +92,7 @@ class Identification:
             "hum_hz": list(self.hum),
             "transient": self.transient and vars(self.transient),
             "temperatures": dict(self.modes.temperatures),
+            "left_out": dict(self.left_out),
             "reason": self.reason,
         }
 
@@ -104,34 +101,33 @@ def identify(record: Record) -> Identification:
     """Check the sensors, and find the modes in the channels that pass."""
     _validate(record)
     with threadpool_limits(1, "blas"):  # the matrices are small: threads only get in each other's way
-        faults = check_sensors(record)
-        transient = find_transient(record)
-        columns = _sound_columns(record, faults)
-        if not columns:
-            nothing = np.empty(0)
-            modes = Modes(nothing, nothing, record.channels, record.name, nothing, nothing, record.temperatures)
-            return Identification(record.name, modes, nothing, nothing, faults, (), (), transient=transient)
-        spectrum = transform(record, columns)
-        found, hum, poles = _search(spectrum)
-        shape_sd = np.array([shape_spread(spectrum, mode) for mode in found])
-    frequencies = np.array([abs(mode.root) for mode in found])
+        clean, faults = screen(record)
+        transient, selection, gaps = find_transient(clean), Selection(), 0.0
+        if columns := _working_columns(record, faults):
+            spectrum = transform(clean, columns)
+            selection = select_modes(spectrum, fit_decays(find_decays(clean, columns, spectrum), record.rate))
+            gaps = record.duration - spectrum.duration
+    glitches = 0 if clean is record else int((np.isnan(clean.samples) > np.isnan(record.samples))[:, columns].sum())
+    found = selection.modes
     shapes = np.full((len(found), len(record.channels)), np.nan)
     for row, mode in zip(shapes, found, strict=True):
-        shape = nearest_real(mode.shape) * spectrum.scales
+        shape = nearest_real(mode.shape) / spectrum.gains
         row[columns] = shape / np.linalg.norm(shape) * np.sign(shape[np.abs(shape).argmax()])
-    modes = Modes(
-        frequencies,
-        shapes,
-        record.channels,
+    frequencies, damping, spreads = np.reshape([(abs(m.root), m.damping, m.spread) for m in found], (-1, 3)).T.copy()
+    shape_sd = np.array(selection.shape_spreads)
+    return Identification(
         record.name,
-        np.array([mode.damping for mode in found]),
-        shape_sd,
-        record.temperatures,
+        Modes(frequencies, shapes, record.channels, record.name, damping, shape_sd, record.temperatures),
+        frequency_sd=spreads,
+        damping_sd=spreads / frequencies,
+        faults=faults,
+        hum=tuple(tone.root.imag for tone in selection.tones),
+        poles=selection.poles,
+        gaps=gaps if gaps * record.rate > glitches + 0.5 else 0.0,
+        transient=transient,
+        glitches=glitches,
+        left_out=record.left_out,
     )
-    spreads = np.array([mode.spread for mode in found])
-    tones = tuple(tone.root.imag for tone in hum)
-    gaps = record.duration - spectrum.duration
-    return Identification(record.name, modes, spreads, spreads / frequencies, faults, tones, poles, gaps, transient)
 
 
 def write_identifications(path: str | Path, results: Sequence[Identification]) -> None:
@@ -140,14 +136,27 @@ def write_identifications(path: str | Path, results: Sequence[Identification]) -
 
 
 def singular_values(record: Record, result: Identification) -> tuple[Floats, Floats]:
-    """Frequencies up to a little past all that was found, and the spectral matrix's largest singular values at each."""
-    if not (columns := _sound_columns(record, result.faults)):
+    """Frequencies around all that was found, and the spectral matrix's three largest singular values at each.
+
+    Each octave has about as many frequencies, so that low peaks are drawn as finely as high ones.
+    """
+    if not (columns := _working_columns(record, result.faults)):
         return np.empty(0), np.empty((0, 0))
-    top = 1.25 * max([*result.modes.frequencies, *result.hum], default=record.rate)
-    return transform(record, columns).singular_values(top)
+    spectrum = transform(without_glitches(record), columns)
+    found, count = np.array([*result.modes.frequencies, *result.hum]) / spectrum.step, spectrum.lines.shape[1]
+    first, last = (max(found.min() / 2 - 8, 1), min(1.3 * found.max() + 8, count)) if len(found) else (1, count)
+    edges = np.geomspace(first, last, max(round(np.log2(last / max(first, 16))), 1) + 1).astype(int).tolist()
+    units = np.outer(spectrum.gains, spectrum.gains)
+    frequencies, values = [], []
+    for band in map(range, edges, edges[1:]):
+        width = max(len(band) // 120, min(len(band), 3))
+        for middles, matrices in spectrum.cross_spectra(band, width):
+            frequencies.append(middles * spectrum.step)
+            values.append(np.linalg.eigvalsh(matrices / units)[:, :-4:-1] / width)
+    return np.concatenate(frequencies), np.concatenate(values)
 
 
-def _sound_columns(record: Record, faults: Sequence[Fault]) -> list[int]:
+def _working_columns(record: Record, faults: Sequence[Fault]) -> list[int]:
     faulty = {fault.channel for fault in faults}
     return [column for column, name in enumerate(record.channels) if name not in faulty]
 
@@ -166,34 +175,3 @@ def _validate(record: Record) -> None:
         raise InputError(
             f"{record.name} has {len(record.channels)} channels: choose from 1 to {MAX_CHANNELS} with --channels"
         )
-
-
-def _search(spectrum: Spectrum) -> tuple[list[Candidate], list[Candidate], tuple[Pole, ...]]:
-    """The modes, the hum, and every pole with its fate."""
-    tones, resonances, judged = [], [], []
-    for band in spectrum.bands():
-        if (poles := find_poles(spectrum, band)) is None:
-            continue
-        fates = np.full(len(poles.roots), "unstable", object)
-        fates[-poles.roots.real * poles.conditions > MAX_DAMPING * np.abs(poles.roots)] = "overdamped"
-        fates[poles.strengths < 1] = "noise"
-        judged.append((poles, fates))
-        for candidate in cluster(poles, fates == "unstable"):
-            if is_hum(spectrum, candidate):
-                fates[candidate.members] = "hum"
-                tones.append(candidate)
-            elif (height := prominence(spectrum, candidate)) < 1:
-                fates[candidate.members] = "no peak"
-            else:
-                resonances.append((candidate, height, fates))
-
-    modes = distinct([found for found, height, _ in resonances if not is_sideband(found, height, tones)])
-    for candidate, _, fates in resonances:
-        is_kept = any(candidate.overlaps(mode) and candidate.half_width < 2 * mode.half_width for mode in modes)
-        fates[candidate.members] = "mode" if is_kept else "repeat"
-    diagram = [
-        Pole(*point)
-        for poles, fates in judged
-        for point in zip(np.abs(poles.roots).tolist(), poles.orders.tolist(), fates, strict=True)
-    ]
-    return [at_usual_amplitude(spectrum, mode, modes) for mode in modes], distinct(tones), tuple(diagram)

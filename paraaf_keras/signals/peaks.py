@@ -1,115 +1,169 @@
 """What the spectrum itself says about a candidate mode."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import erfc
 
 import numpy as np
 
+from paraaf_keras.arrays import Floats
 from paraaf_keras.signals.clustering import Candidate
-from paraaf_keras.signals.spectra import Spectrum
+from paraaf_keras.signals.spectra import Complexes, Spectrum, power, redundancy
 
-LEAST_DAMPING = 2e-4  # no structure has less
-WANDER = 0.02  # how far a machine's speed may stray
-FLANKS = (1.5, 3, 6, 12, 24)  # edges of the zones beside a peak, in half-bandwidths
-
-
-def prominence(spectrum: Spectrum, candidate: Candidate) -> float:
-    """How far the motion in the candidate's shape peaks at its frequency. Chance seldom gives more than 1."""
-    if candidate.damping < LEAST_DAMPING:
-        return 0.0
-    weights = _beam(spectrum, candidate)
-
-    def level(start: float, stop: float) -> float:
-        lines = _around(spectrum, candidate, start, stop)
-        return float(np.median(np.abs(lines @ weights) ** 2)) if len(lines) > 1 else np.inf
-
-    zones = list(pairwise(FLANKS))
-    valley = max(min(level(-far, -near) for near, far in zones), min(level(near, far) for near, far in zones))
-    count = len(_around(spectrum, candidate, -1, 1))
-    return level(-1, 1) / (valley * 2 * np.exp(3.5 / np.sqrt(count * min(spectrum.unevenness, 4))) + 1e-30)
+CHANCE = 0.001  # that a test in the spectrum errs on one candidate
+WANDER = 0.02  # how far the speed of a machine, or the frequency of a mode, may stray within a record
+Z_1000 = 3.29  # standard deviations that chance exceeds, either way, once in 1,000
 
 
-def is_hum(spectrum: Spectrum, candidate: Candidate) -> bool:
-    """A tone from mains or a machine is a sharp line that keeps its amplitude, whereas a mode swells and fades."""
-    if candidate.damping > 0.005 and candidate.half_width > 2 * spectrum.step:
-        return False
-    beam = _beam(spectrum, candidate)
-    height = np.abs(_around(spectrum, candidate, -8, 8, most=len(spectrum.lines)) @ beam).max(initial=0)
-    if height <= 5 * np.median(np.abs(_around(spectrum, candidate, -100, 100) @ beam)):
-        return False
-    recorded = spectrum.duration * spectrum.step  # the rest is padding and gaps
-    for reach in (8, max(8, WANDER * candidate.root.imag / spectrum.step / _half_width(spectrum, candidate))):
-        envelope = np.abs(_motion(spectrum, candidate, reach, beam))
-        low, high = np.quantile(envelope, [1 - 0.8 * recorded, 1 - 0.1 * recorded])
-        if high < 1.4 * low:
-            return True
-    # A tone that is weak, or is switched on and off, shows by having no damping, if the record can measure so little.
-    return candidate.damping < LEAST_DAMPING and candidate.spread < 2 * LEAST_DAMPING * candidate.root.imag
+@dataclass(frozen=True, eq=False)
+class Peak:
+    """The motion in a candidate's shape around its frequency, without that in the shapes of the `others` nearby.
 
-
-def is_sideband(candidate: Candidate, height: float, tones: Sequence[Candidate]) -> bool:
-    """A machine whose speed wanders leaves, beside its tone, narrow or faint poles of the same shape."""
-    return candidate.repeats([tone for tone in tones if height < 4 or candidate.half_width < 5 * tone.half_width])
-
-
-def at_usual_amplitude(spectrum: Spectrum, mode: Candidate, modes: Sequence[Candidate]) -> Candidate:
-    """The mode, with the frequency of its ordinary motion if a few hard blows pulled the fit away from it.
-
-    Real structures soften as they swing further, and correlations weigh each moment by its squared amplitude. The
-    median rate of the mode's phase, weighted by amplitude up to its RMS, is not ruled by the loudest seconds.
+    Distances are in half-bandwidths from the candidate's frequency.
     """
-    reach = 6 * _half_width(spectrum, mode) * spectrum.step
-    if spectrum.unevenness < 2 or sum(abs(other.root.imag - mode.root.imag) < 1.5 * reach for other in modes) > 1:
+
+    spectrum: Spectrum
+    candidate: Candidate
+    others: Sequence[Candidate] = ()
+    adaptive: bool = True  # whether all else nearby is shut out too (Capon's filter), or only the `others`
+
+    @cached_property
+    def half_width(self) -> float:
+        """In lines. The record's length sets its least value."""
+        return max(self.candidate.half_width / self.spectrum.step, 1.5)
+
+    @cached_property
+    def weights(self) -> Complexes:
+        """On the channels, to pass the candidate's shape."""
+        lines, shape = self.lines(-12, 12, most=400).astype(complex), self.candidate.shape
+        covariance = lines @ lines.conj().T
+        covariance = self.adaptive * covariance / (1e-3 * np.trace(covariance).real + 1e-30) + np.eye(len(shape))
+        for other in self.others:
+            if self.candidate.overlaps(other, 3) and not self.candidate.is_like(other):
+                covariance += 1e6 * np.outer(other.shape, other.shape.conj())
+        weights = np.linalg.solve(covariance, shape).conj()
+        return (weights / (weights @ shape)).astype(np.complex64)
+
+    def reach(self, least: float) -> float:
+        """The distance that holds the peak even if it wanders."""
+        return max(least, WANDER * self.candidate.root.imag / self.spectrum.step / self.half_width)
+
+    def line(self, distance: float) -> int:
+        line = int(self.candidate.root.imag / self.spectrum.step + distance * self.half_width) + 1
+        return min(max(line, 1), self.spectrum.lines.shape[1])
+
+    def lines(self, start: float, stop: float, most: int | None = None) -> Complexes:
+        """(channels, lines) between two distances: all, or an even choice of at `most` so many."""
+        first, last = self.line(start), self.line(stop)
+        return self.spectrum.lines[:, first : last : (last - first) // most + 1 if most else 1]
+
+    def powers(self, start: float, stop: float, most: int | None = None) -> Floats:
+        return power(self.weights @ self.lines(start, stop, most))
+
+    @cached_property
+    def energy(self) -> float:
+        """Under the peak, in the spectrum's scaled channels."""
+        return float(self.powers(-2, 2).sum())
+
+    @cached_property
+    def size(self) -> float:
+        """The RMS motion under the peak, in the record's units."""
+        return float(np.sqrt(self.energy) * np.linalg.norm(self.candidate.shape / self.spectrum.gains))
+
+    def moments(self, reach: float) -> int:
+        """Enough times at which to follow the motion within `reach`."""
+        return 4 << int(reach * self.half_width).bit_length()
+
+    def motion(self, reach: float, times: int | None = None) -> Complexes:
+        """The complex amplitude of the lines within `reach` at some even `times`, with the first line moved to 0 Hz."""
+        lines = self.weights @ self.lines(-reach, reach)
+        return np.fft.ifft(lines, times or self.moments(reach), norm="forward")
+
+    @cached_property
+    def redundancy(self) -> float:
+        reach = min(max(24, 256 / self.half_width), 1024 / self.half_width)
+        return redundancy(self.weights @ self.lines(-reach, reach))
+
+    def level(self, start: float, stop: float) -> tuple[float, float]:
+        """The mean power between two distances, short of a tone's few lines, and how many independent lines gave it."""
+        powers = self.powers(start, stop, most=400)
+        if len(powers) < 2:
+            return np.inf, 0.0
+        ceiling = 10 * np.partition(powers, len(powers) // 2)[len(powers) // 2]  # which a random line in 1,000 reaches
+        count = (self.line(stop) - self.line(start)) / self.redundancy
+        return float(powers[powers <= ceiling].mean() if len(powers) >= 8 else powers.mean()) + 1e-30, min(
+            max(count, 1), len(powers)
+        )
+
+    @cached_property
+    def flanks(self) -> list[list[tuple[float, float]]]:
+        """For each side, the `level` of zones from 1.5 to 24 half-bandwidths away, and further for a sharp peak."""
+        furthest = max(24, self.candidate.root.imag / self.spectrum.step / self.half_width / 3)
+        zones = [(near, 2 * near) for near in (1.5, 3, 6, 12, 24, 48) if 2 * near <= furthest]
+        return [[self.level(near, far) for near, far in zones], [self.level(-far, -near) for near, far in zones]]
+
+    def stands_out(self) -> bool:
+        """Whether the power is over twice that in some zone on each side, beyond chance."""
+        height, count = self.level(-1, 1)
+        return all(any(chance_of_ratio((height / 2, count), zone) < CHANCE for zone in side) for side in self.flanks)
+
+    def shape_spread(self) -> float:
+        """Standard deviation of an entry of the unit-length shape, from the other motion under the peak."""
+        lines = self.lines(-2, 2, most=400).T / self.spectrum.gains
+        shape = self.candidate.shape / self.spectrum.gains
+        shape /= np.linalg.norm(shape)
+        along = lines @ shape.conj()
+        across = np.sum(power(lines - np.outer(along, shape)))
+        return float(np.sqrt(0.7 * across / np.sum(power(along)) / (8 * self.half_width * len(shape))))
+
+
+def turning(lines: float, times: int) -> Complexes:
+    """The factor that moves a motion up by so many lines."""
+    return np.exp(2j * np.pi * lines / times * np.arange(times))
+
+
+def coherence(first: Complexes, second: Complexes) -> float:
+    first, second = first.astype(complex), second.astype(complex)
+    return float(abs(np.vdot(first, second)) ** 2 / (np.sum(power(first)) * np.sum(power(second)) + 1e-300))
+
+
+def chance_of_ratio(high: tuple[float, float], low: tuple[float, float]) -> float:
+    """How often one mean power tops another so far by chance. Each comes with its number of independent lines."""
+    (first, first_count), (second, second_count) = high, low
+    if not (first > second and first_count):
+        return 1.0
+    pooled = (first * first_count + second * second_count) / (first_count + second_count)
+    log_likelihood_ratio = first_count * np.log(pooled / first) + second_count * np.log(pooled / second)
+    return erfc(np.sqrt(max(log_likelihood_ratio, 0))) / 2
+
+
+def at_usual_amplitude(peak: Peak, modes: Sequence[Candidate]) -> Candidate:
+    """The mode, with the frequency of its ordinary motion if its loudest moments pulled the fit away from that.
+
+    Real structures soften as they swing further, and a fit weighs each moment by its squared amplitude. So the motion
+    is limited to its mean amplitude. That leaves the peak of a linear structure in place, but for chance.
+    """
+    mode, step = peak.candidate, peak.spectrum.step
+    if sum(abs(other.root.imag - mode.root.imag) < 9 * peak.half_width * step for other in modes) > 1:
         return mode
-    motion = _motion(spectrum, mode, 6, _beam(spectrum, mode))
-    turns = motion[1:] * motion[:-1].conj()
-    amplitude = np.sqrt(np.abs(turns))
-    rms = np.sqrt(np.mean(amplitude**2))
-    if rms < 1.4 * amplitude.mean():  # 1.13 for steady random motion
+    lines = peak.weights @ peak.lines(-9, 9)
+    taper = np.cos(np.pi / 2 * (np.arange(len(lines)) + peak.line(-9) - mode.root.imag / step) / (9 * peak.half_width))
+    motion = np.fft.ifft(lines * taper**2, 4 << len(lines).bit_length(), norm="forward")  # a sharp cut would ring
+    amplitude = np.abs(motion) + 1e-30
+    background = np.sqrt(np.sum(taper**4) * min(level for side in peak.flanks for level, _ in side))
+    if np.median(amplitude) < 3 * background:  # between the blows there is only noise
         return mode
-    turn = np.quantile(np.angle(turns), 0.5, weights=np.minimum(amplitude, rms), method="inverted_cdf")
-    shift = (_line(spectrum, mode, -6) + turn / (2 * np.pi) * len(motion)) * spectrum.step - mode.root.imag
-    if abs(shift) < max(3 * mode.spread, 0.15 * mode.half_width):
+    usual = _centre(motion * np.minimum(1, amplitude.mean() / amplitude), peak.half_width)
+    chance = max(mode.spread / step, 0.5, np.sqrt(peak.half_width / (2 * np.pi)))
+    if abs(usual - _centre(motion, peak.half_width)) < Z_1000 * chance:
         return mode
+    shift = (peak.line(-9) + usual) * step - mode.root.imag
     return replace(mode, root=mode.root + 1j * shift, spread=float(np.hypot(mode.spread, shift / 2)))
 
 
-def shape_spread(spectrum: Spectrum, candidate: Candidate) -> float:
-    """Standard deviation of an entry of the unit-length shape, from the other motion under the mode's peak."""
-    lines = _around(spectrum, candidate, -2, 2) * spectrum.scales
-    shape = candidate.shape * spectrum.scales
-    shape /= np.linalg.norm(shape)
-    along = lines @ shape.conj()
-    across = np.sum(np.abs(lines - np.outer(along, shape)) ** 2)
-    count = 4 * _half_width(spectrum, candidate)
-    return float(np.sqrt(0.7 * across / np.sum(np.abs(along) ** 2) / (2 * count * len(shape))))
-
-
-def _half_width(spectrum: Spectrum, candidate: Candidate) -> float:
-    return max(-candidate.root.real / spectrum.step, 1.5)
-
-
-def _line(spectrum: Spectrum, candidate: Candidate, distance: float) -> int:
-    line = int(candidate.root.imag / spectrum.step + distance * _half_width(spectrum, candidate)) + 1
-    return min(max(line, 1), len(spectrum.lines))
-
-
-def _around(spectrum: Spectrum, candidate: Candidate, start: float, stop: float, most: int = 400) -> np.ndarray:
-    """Up to `most` lines between two distances from the peak, in half-bandwidths."""
-    first, last = _line(spectrum, candidate, start), _line(spectrum, candidate, stop)
-    return spectrum.lines[first : last : (last - first) // most + 1]
-
-
-def _motion(spectrum: Spectrum, candidate: Candidate, reach: float, beam: np.ndarray) -> np.ndarray:
-    """The complex amplitude over time of the lines within `reach` half-bandwidths, with the first moved to 0 Hz."""
-    lines = _around(spectrum, candidate, -reach, reach, most=len(spectrum.lines)) @ beam
-    return np.fft.ifft(lines, 4 << len(lines).bit_length())
-
-
-def _beam(spectrum: Spectrum, candidate: Candidate) -> np.ndarray:
-    """Weights on the channels that pass the candidate's shape and shut out its neighbours (Capon's filter)."""
-    lines = _around(spectrum, candidate, -12, 12).astype(complex)
-    covariance = lines.T @ lines.conj()
-    loading = 1e-3 * np.trace(covariance).real + 1e-30
-    return np.linalg.solve(covariance / loading + np.eye(len(covariance)), candidate.shape).conj()
+def _centre(motion: Complexes, half_width: float) -> float:
+    """The line at which a motion's spectrum peaks, when smoothed over the width of a resonance."""
+    lags = np.fft.fftfreq(len(motion))
+    correlation = np.fft.ifft(power(np.fft.fft(motion))) * np.exp(-2 * np.pi * half_width * np.abs(lags))
+    return float(np.fft.fft(correlation).real.argmax())

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from paraaf_keras.modal.types import Fault
-from paraaf_keras.signals.checks import check_sensors
+from paraaf_keras.signals.checks import check_sensors, screen
 from paraaf_keras.signals.files import read_record
 from paraaf_keras.signals.record import Record
 from paraaf_keras.simulation.ambient import simulate_record
@@ -44,10 +44,9 @@ def hiss(values):
         ("clipped", lambda x: x.clip(-x.std() / 5, x.std() / 5)),
         ("clipped", lambda x: x.clip(max=2.5 * x.std())),
         ("clipped", lambda x: coarse(x.clip(-1.5 * x.std(), 1.5 * x.std()), x.std() / 10)),
+        ("clipped", lambda x: x.clip(-2 * x.std(), 2 * x.std()) + hiss(x) / 20),
         ("spiking", lambda x: put(x, slice(50, None, 2000), 12 * x.std())),
         ("spiking", lambda x: put(x, slice(50, None, 100), 20 * x.std() + x[50::100])),
-        ("spiking", lambda x: put(x, 5000, -9999)),
-        ("spiking", lambda x: put(x, 5000, 3e38)),
         ("gappy", lambda x: put(x, slice(100, 300), np.nan)),
         ("gappy", lambda x: put(x, slice(0, None, 50), np.nan)),
     ],
@@ -56,6 +55,13 @@ def test_a_fault_is_named_on_its_channel_alone(healthy, fault, spoil):
     samples = healthy.samples.copy()
     samples[:, 2] = spoil(samples[:, 2])
     assert check_sensors(replace(healthy, samples=samples)) == (Fault("L3", fault),)
+
+
+@pytest.mark.parametrize("rows", [[0], [0, 1], [5000], [700, 701, 702, 9000, 23_999]])
+@pytest.mark.parametrize("value", [-9.81, 3e38])
+def test_a_few_bad_samples_cost_only_themselves(healthy, rows, value):
+    clean, faults = screen(replace(healthy, samples=put(healthy.samples.copy(), (rows, 2), value)))
+    assert not faults and np.argwhere(np.isnan(clean.samples)).tolist() == [[row, 2] for row in rows]
 
 
 def test_both_of_two_copies_are_named(healthy):
@@ -79,8 +85,9 @@ def test_a_record_that_is_mostly_gap_is_gappy_throughout(healthy):
         lambda x: put(x, (77, 3), np.nan),
         lambda x: put(x, slice(5000, 6000), np.nan),
         lambda x: x + np.sin(np.arange(len(x)) * np.pi / 2)[:, None],
+        lambda x: x + 100 * np.sin(np.arange(len(x)) * 0.31)[:, None],
     ],
-    ids=["as it is", "coarse converter", "gravity", "mixed units", "one lost sample", "logger's gap", "hum"],
+    ids=["as it is", "coarse converter", "gravity", "mixed units", "one lost sample", "logger's gap", "hum", "shaker"],
 )
 def test_healthy_sensors_pass(healthy, change):
     assert check_sensors(replace(healthy, samples=change(healthy.samples.copy()))) == ()

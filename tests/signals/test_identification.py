@@ -13,6 +13,7 @@ from paraaf_keras.signals.files import read_record
 from paraaf_keras.signals.identification import identify
 from paraaf_keras.signals.record import Record
 from paraaf_keras.signals.spectra import transform
+from paraaf_keras.signals.subspace import correlations_in
 from paraaf_keras.simulation.ambient import simulate_record
 from paraaf_keras.structures.loading import load_structure
 from paraaf_keras.structures.solvers import solve_exact
@@ -46,8 +47,8 @@ def assert_modes(result, frequencies=FREQUENCIES, damping=0.015, least_mac=0.999
 def test_correlations_of_the_whole_band_are_those_in_time():
     samples = ambient(seconds=20)
     spectrum = transform(as_record(samples), range(4))
-    found = spectrum.correlations(range(len(spectrum.lines)), 4)
-    scaled = signal.detrend(samples, axis=0) / spectrum.scales
+    found = correlations_in(spectrum, range(spectrum.lines.shape[1]), 4)
+    scaled = signal.detrend(samples, axis=0) * spectrum.gains
     expected = np.array([scaled[lag:].T @ scaled[: len(scaled) - lag] for lag in range(4)]) / len(scaled)
     np.testing.assert_allclose(found / found[0, 0, 0], expected, atol=0.005)
 
