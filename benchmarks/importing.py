@@ -10,8 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from measuring import print_markdown
 
-from paraaf_keras import compute_modes, load_structure
-from paraaf_keras.structures.opensees.building import from_opensees
+from paraaf_keras import compute_modes, from_opensees, load_structure
 
 HEIGHT, SPAN, MODES, LOSS = 3.5, 6.0, 8, 0.6
 
@@ -30,14 +29,14 @@ def point(place):
 
 def write_building(path, floors):
     """Columns are cut in two."""
-    members = list(grid_members(50, 7))
+    members = list(grid_members(60, 7))
     lists = {
         "members": [
             f'from = {point(a)}, to = {point(b)}, section = "s", elements = {1 + b[2] - a[2]}' for a, b in members
         ]
-        + [f'from = {point((0, 0, z))}, to = {point((1, 0, z + 1))}, section = "s"' for z in range(50)],
+        + [f'from = {point((0, 0, z))}, to = {point((1, 0, z + 1))}, section = "s"' for z in range(60)],
         "supports": [f'at = {point(a)}, type = "fixed"' for a, _ in members if a[2] == 0],
-        "floors": [f"at = {point((4, 3, z))}, mass = 9e5, inertia = 3e8" for z in range(1, 51) if floors],
+        "floors": [f"at = {point((4, 3, z))}, mass = 9e5, inertia = 3e8" for z in range(1, 61) if floors],
     }
     text = "".join(f"{key} = [\n" + "".join(f"{{ {row} }},\n" for row in rows) + "]\n" for key, rows in lists.items())
     path.write_text(f"modes = {MODES}\n{text}sections.s = {{ E = 3e10, density = 2500, width = 0.6, depth = 0.8 }}")

@@ -126,7 +126,7 @@ def coordinates(points: Floats, size: Floats, known: Sequence[int] = ()) -> str:
         )
         ranges.append(" to ".join(dict.fromkeys(ends)) + " m")
     words = [f"{axis} = {text}" for axis, text in zip("xy", ranges[:-1], strict=False)] + [f"{ranges[-1]} up"]
-    shown = [axis for axis in np.flatnonzero(size >= LEVEL * size.max()) if axis not in known]
+    shown = [axis for axis in np.flatnonzero(size >= LEVEL * size.max()).tolist() if axis not in known]
     return ranges[0] if is_beam(size) else ", ".join(words[axis] for axis in shown or [-1])
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from paraaf_keras import from_opensees
 from paraaf_keras.errors import InputError
 from paraaf_keras.structures.loading import load_structure
 from paraaf_keras.structures.modes import compute_modes
 from paraaf_keras.structures.opensees import building
-from paraaf_keras.structures.opensees.building import from_opensees
 from paraaf_keras.structures.starters import TEMPLATES
 
 ops = pytest.importorskip("openseespy.opensees")
@@ -194,7 +194,35 @@ def chain():
     return {"A": (2, 1), "B": (8, 1)}
 
 
+def shaken():
+    """Held at its tip by a load pattern."""
+    sensors = plane_cantilever("forceBeamColumn")
+    ops.timeSeries("Constant", 1)
+    ops.pattern("MultipleSupport", 1)
+    ops.groundMotion(1, "Plain", "-disp", 1)
+    ops.imposedMotion(6, 1, 1)
+    return sensors
+
+
+def compressed():
+    start(2, 3)
+    ops.geomTransf("PDelta", 1)
+    for node in range(6):
+        ops.node(node, 0.0, float(node))
+    ops.fix(0, 1, 1, 1)
+    for tag in range(1, 6):
+        ops.element("elasticBeamColumn", tag, tag - 1, tag, 5e-3, STEEL, 3e-5, 1, "-mass", 40.0)
+    ops.timeSeries("Constant", 1)
+    ops.pattern("Plain", 1, 1)
+    ops.load(5, 0.0, -3e5, 0.0)
+    ops.analysis("Static", "-noWarnings")
+    ops.analyze(1)
+    return {"A": (2, 1), "B": (5, 1), "C": (5, 2)}
+
+
 MODELS = {
+    "imposed motion": shaken,
+    "under gravity": compressed,
     "lumped": lambda: plane_cantilever("elasticBeamColumn"),
     "corotational": lambda: plane_cantilever("elasticBeamColumn", "-cMass", transformation="Corotational"),
     "Timoshenko": lambda: plane_cantilever("ElasticTimoshenkoBeam", "-cMass"),
@@ -229,6 +257,11 @@ def test_a_model_with_y_up_is_turned_upright():
     assert_allclose(compute_modes(turned).shapes, compute_modes(given).shapes, atol=1e-9)
 
 
+def corotational():
+    ops.geomTransf("Corotational", 3, 0.0, 0.0, 1.0)
+    ops.element("elasticBeamColumn", 78, 2, 13, *SECTION, 3)
+
+
 def slack_cable():
     ops.uniaxialMaterial("Elastic", 7, STEEL, 0.0, 0.0)
     ops.element("Truss", 77, 2, 13, 1e-4, 7)
@@ -237,6 +270,7 @@ def slack_cable():
 @pytest.mark.parametrize(
     ("spoil", "sensors", "message"),
     [
+        (corotational, {}, "element 78 (ElasticBeam3d) is not linear: its forces"),
         (slack_cable, {}, "element 77 (Truss) is not linear"),
         (lambda: ops.equalDOF(32, 31, 1), {}, "node 31 to node 32 is part of a loop"),
         (lambda: ops.equalDOF(22, 32, 3), {}, "node 32 to node 22 and the constraint of node 32 to node 31"),

@@ -21,13 +21,18 @@ class Factors(NamedTuple):
 
 def factored(dofs: Integers, stiffness: Floats, noise: float = ROUNDING) -> Factors:
     """A row for each independent deformation, and at least one. The factors are equal unless it can lose stability."""
-    diagonal = np.abs(stiffness.diagonal())
-    root = np.sqrt(np.maximum(diagonal, ROUNDING * diagonal.max()) + np.finfo(float).tiny)
+    root = diagonal_roots(stiffness)
     values, vectors = np.linalg.eigh(stiffness / root / root[:, None])
     kept = np.abs(values) > noise
     kept[-1] = True
     rows = np.sqrt(np.abs(values[kept, None])) * vectors.T[kept] * root * stiffness.any(axis=0)
     return Factors(dofs, sparse.coo_array(rows), sparse.coo_array(np.sign(values[kept, None]) * rows))
+
+
+def diagonal_roots(stiffness: Floats) -> Floats:
+    """What scales a stiffness to a unit diagonal, so that forces and moments compare. Never zero."""
+    diagonal = np.abs(stiffness.diagonal())
+    return np.sqrt(np.maximum(diagonal, ROUNDING * diagonal.max()) + np.finfo(float).tiny)
 
 
 def stacked(parts: Sequence[tuple[Integers, sparse.coo_array]], dofs: int) -> sparse.csr_array:

@@ -87,7 +87,9 @@ def remainder(total: Entries, groups: list[Entries], rows: Rows) -> Entries:
     """What the groups leave of the total stiffness."""
     shape = len(rows.free), len(rows.free)
     summed = Entries(
-        *(np.concatenate([getattr(one, part) for one in groups]) for part in ("rows", "columns", "values"))
+        np.concatenate([group.rows for group in groups]),
+        np.concatenate([group.columns for group in groups]),
+        np.concatenate([group.values for group in groups]),
     )
     diagonal, rest = total.matrix(shape).diagonal(), total.matrix(shape) - summed.matrix(shape)
     if (short := rest.diagonal() < -PRINTED * diagonal).any():

@@ -46,6 +46,7 @@ def find_rows(file: MatricesFile) -> Rows:
     for place, entries in matrices.items():
         if entries.labelled != file.mass.labelled:
             raise InputError(f"only one of mass and {place} names its rows by node: export all in one format")
+    labels: Integers | None
     if file.mass.labelled:
         keys = np.unique(np.concatenate([keys for one in matrices.values() for keys in (one.rows, one.columns)]))
         labels = np.column_stack(np.divmod(keys, DOFS_A_NODE))

@@ -8,23 +8,22 @@ import numpy as np
 from pydantic import Field, ValidationError
 from scipy import sparse
 
-from paraaf_keras.arrays import Flags, Floats
+from paraaf_keras.arrays import Flags, Floats, Integers
 from paraaf_keras.errors import InputError
 from paraaf_keras.structures.builders.directions import DIRECTIONS
 from paraaf_keras.structures.builders.drawing import draw_parts
-from paraaf_keras.structures.builders.factors import ROUNDING, Factors, factored, joined, stacked
+from paraaf_keras.structures.builders.factors import ROUNDING, Factors, diagonal_roots, factored, joined, stacked
 from paraaf_keras.structures.builders.nodes import Nodes
 from paraaf_keras.structures.builders.schema import MAX_SENSORS, Name, StructureFile, describe
 from paraaf_keras.structures.builders.supports import supported
 from paraaf_keras.structures.loading import finished
-from paraaf_keras.structures.model import Placement, Structure
+from paraaf_keras.structures.model import Placement, Structure, block_diagonal
 from paraaf_keras.structures.opensees.constraints import Tie, read_constraints, resolve_ties
 from paraaf_keras.structures.opensees.isolation import on_a_copy
 from paraaf_keras.structures.opensees.mesh import mesh_edges, straight_members
-from paraaf_keras.structures.opensees.probing import Element, NodeTable, read_elements, read_nodes
-from paraaf_keras.structures.opensees.supports import ground_springs, restraints, supporting
+from paraaf_keras.structures.opensees.probing import PRELOAD_NOISE, Element, NodeTable, read_elements, read_nodes
+from paraaf_keras.structures.opensees.supports import Spring, ground_springs, restraints, supporting
 
-PRELOAD_NOISE = 1e-9  # the most that forces already in an element blur its probed stiffness
 Y_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])  # a quarter turn about x, which brings y to z
 
 
@@ -62,35 +61,25 @@ def from_opensees(
 
 
 def build(options: Options, table: NodeTable, elements: list[Element], fixed: Flags, ties: list[Tie]) -> Structure:
-    size = 6 * len(table.index)
-    motion = resolve_ties(ties, size)
-    is_tied = np.isin(np.arange(size), [tie.dof for tie in ties])
+    motion = resolve_ties(ties, len(fixed))
+    # Without extent, as in a shear building of springs, there is no drawing, and the lowest spring is an element.
     has_extent = any(np.ptp(table.points[element.nodes], axis=0).any() for element in elements)
     springs = ground_springs(elements, table.points, fixed | (abs(motion) @ ~fixed == 0)) if has_extent else {}
     parts = [element for element in elements if element not in springs]
-    strains, stresses, owners = joined([element_factors(part) for part in parts], size)
+    strains, stresses, owners = joined([element_factors(part) for part in parts], len(fixed))
     mass = assembled_mass(elements, table)
-
-    # Degrees of freedom go if they follow others, if nothing acts on them, or if they are fixed but are no support.
-    stiff = abs(strains).sum(axis=0) > 0
-    for node, stiffness in springs.values():
-        stiff[6 * node : 6 * node + 6] |= stiffness.any(axis=0)
-    stiff |= abs(motion).T @ stiff > 0
-    rigid = supporting(fixed, stiff, [node for spring in springs for node in spring.nodes])
-    heavy = abs(motion).T @ mass.diagonal() > 0
-    kept = np.flatnonzero(~is_tied & np.where(fixed, rigid, stiff | heavy))
+    kept, rigid = kept_dofs(motion, fixed, abs(strains).sum(axis=0) > 0, mass.diagonal() > 0, springs)
     motion = motion[:, kept]
-    rigid |= fixed & is_tied
 
-    turn = Y_UP if options.up == "y" and table.points.shape[1] == 3 else np.eye(3)
-    turn_six, dimensions = np.kron(np.eye(2), turn), table.points.shape[1]
-    turned = sparse.kron(sparse.eye_array(size // 6), sparse.csr_array(turn_six), format="csr")
-    nodes = Nodes(table.points @ turn[:dimensions, :dimensions].T, turned @ motion)
-    support_nodes = sorted({*(np.flatnonzero(rigid) // 6).tolist(), *(node for node, _ in springs.values())})
-    drawing, drawn_motion = draw_parts(nodes, [part.nodes for part in parts], support_nodes, mesh_edges(parts, table))
+    turn = np.kron(np.eye(2), Y_UP if options.up == "y" and table.points.shape[1] == 3 else np.eye(3))
+    turned, axes = block_diagonal(np.tile(turn, (len(table.index), 1, 1))), slice(table.points.shape[1])
+    nodes = Nodes(table.points @ turn[axes, axes].T, turned @ motion)
+    supports = sorted({*(np.flatnonzero(rigid) // 6).tolist(), *(node for node, _ in springs.values())})
+    drawing, drawn_motion = draw_parts(nodes, [part.nodes for part in parts], supports, mesh_edges(parts, table))
+    grounded = [(node, turn @ stiffness @ turn.T) for node, stiffness in springs.values()]
 
     def placement(name: str, tag: int, dof: int) -> Placement:
-        shares = np.sign(dof) * turn_six[:, table.dof(tag, abs(dof)) % 6]
+        shares = np.sign(dof) * turn[:, table.dof(tag, abs(dof)) % 6]
         direction = "-" * int(shares.sum() < 0) + DIRECTIONS[np.abs(shares).argmax()]
         return replace(nodes.placement(name, table.index[tag], direction), toml=f"node = {tag}, dof = {dof}")
 
@@ -115,16 +104,27 @@ def build(options: Options, table: NodeTable, elements: list[Element], fixed: Fl
         drawing=drawing if has_extent else None,
         drawn_motion=drawn_motion if has_extent else None,
         element_masses=np.array([own_mass(part) for part in parts]),
-        members=straight_members(parts, table.points, support_nodes),
+        members=straight_members(parts, table.points, supports),
         zones=zone_elements(options.zones, parts),
-        restraints=restraints(
-            nodes,
-            abs(turned) @ rigid > 0,
-            [(node, turn_six @ stiffness @ turn_six.T) for node, stiffness in springs.values()],
-            drawing,
-        ),
+        restraints=restraints(nodes, abs(turned) @ rigid > 0, grounded, drawing),
     )
     return supported(floating)
+
+
+def kept_dofs(
+    motion: sparse.csr_array, fixed: Flags, strained: Flags, heavy: Flags, springs: dict[Element, Spring]
+) -> tuple[Integers, Flags]:
+    """The degrees of freedom that the structure has, and those that a support holds.
+
+    Left out are those that follow others, those on which nothing acts, and those that are fixed but are no support.
+    """
+    is_tied, stiff = motion.diagonal() == 0, strained.copy()
+    for node, stiffness in springs.values():
+        stiff[6 * node : 6 * node + 6] |= stiffness.any(axis=0)
+    stiff |= abs(motion).T @ stiff > 0
+    rigid = supporting(fixed, stiff, [node for spring in springs for node in spring.nodes])
+    kept = ~is_tied & np.where(fixed, rigid, stiff | (abs(motion).T @ heavy > 0))
+    return np.flatnonzero(kept), rigid | (fixed & is_tied)
 
 
 def element_factors(element: Element) -> Factors:
@@ -132,8 +132,8 @@ def element_factors(element: Element) -> Factors:
     stiffness = (element.stiffness + element.stiffness.T) / 2
     if stiffness.diagonal().max() <= 0 and stiffness.any():
         raise InputError(f"{element} has a negative stiffness: check its material and section")
-    root = np.sqrt(np.abs(stiffness.diagonal()))
-    skew = np.abs(element.stiffness - stiffness) / (np.outer(root, root) + np.finfo(float).tiny)
+    root = diagonal_roots(stiffness)
+    skew = np.abs(element.stiffness - stiffness) / root / root[:, None]
     return factored(element.dofs, stiffness, min(PRELOAD_NOISE, ROUNDING + 2 * skew.sum(axis=1).max()))
 
 

@@ -16,9 +16,8 @@ from paraaf_keras.structures.model import sparse_rows
 from paraaf_keras.structures.opensees.probing import NodeTable, listed
 
 PRINTED = 1e-5  # OpenSees prints six digits
-FIXITY = re.compile(r"SP_Constraint: \d+\s+Node: (\d+) DOF: (\d+)")
 TIE = re.compile(
-    r"Node Constrained: (\d+) node Retained: (\d+)\s+constrained dof:([\d\s]+)retained dof:([\d\s]+)"
+    r"Node Constrained: (-?\d+) node Retained: (-?\d+)\s+constrained dof:([\d\s]+)retained dof:([\d\s]+)"
     r"constraint matrix:([-+.e\d\s]+)"
 )
 
@@ -38,7 +37,7 @@ def read_constraints(ops: Any, table: NodeTable) -> tuple[Flags, list[Tie]]:
         ops.printModel("-file", str(path := Path(folder) / "model.txt"))
         text = path.read_text("latin-1")
     fixed = np.zeros(6 * len(table.index), bool)
-    fixed[[table.dof(int(tag), int(dof)) for tag, dof in FIXITY.findall(text)]] = True
+    fixed[[table.dof(tag, dof) for tag in listed(ops.getFixedNodes()) for dof in listed(ops.getFixedDOFs(tag))]] = True
 
     ties, read = [], set()
     for follower, leader, own, retained, printed in TIE.findall(text):

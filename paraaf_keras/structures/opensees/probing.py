@@ -27,6 +27,7 @@ DIRECTIONS_OF = {
     (3, 6): (0, 1, 2, 3, 4, 5),
 }
 STRAIN = 1e-6  # of a probe: far above rounding, and far below yield
+PRELOAD_NOISE = 1e-9  # the most that forces already in an element blur its probed stiffness
 NOT_LINEAR = 1e-2  # a share of the stiffness; geometric effects under gravity stay well below it
 
 
@@ -187,12 +188,20 @@ def check_linear(element: Element, kink: Floats, steps: Floats) -> None:
     """`kink` is half the difference between the stiffnesses forwards and backwards."""
     if not (np.isfinite(element.stiffness).all() and np.isfinite(element.mass).all()):
         raise InputError(f"{element} has a stiffness or mass that is not finite: check its length and its properties")
-    work = np.outer(steps, steps)  # makes forces and moments comparable
-    allowed = NOT_LINEAR * np.abs(element.stiffness * work).max()
-    if np.abs(kink * work).max() > allowed or np.abs((element.stiffness - element.stiffness.T) * work).max() > allowed:
+    if len(element.nodes) > 2 and not element.stiffness.any():
+        raise InputError(f"{element} shows no stiffness: use a linear kind, such as ShellDKGQ for ShellNLDKGQ")
+    # Each entry is judged against the diagonal in its row and column, since bending is far softer than stretching.
+    root = np.sqrt(np.abs(element.stiffness.diagonal()))
+    allowed, largest = NOT_LINEAR * np.outer(root, root), ((root * steps) ** 2).max() / np.outer(steps, steps)
+    if (np.abs(kink) > allowed + 100 * STRAIN * largest).any():  # large rotations give a kink of the order of STRAIN
         raise InputError(
             f"{element} is not linear for small motions: it answers a push and a pull differently, as a gap, a slack "
             "cable or concrete without tension does. Give it an elastic material"
+        )
+    if (np.abs(element.stiffness - element.stiffness.T) > allowed + PRELOAD_NOISE * largest).any():
+        raise InputError(
+            f"{element} is not linear: its forces give no symmetric stiffness. If its transformation is Corotational, "
+            "use Linear or PDelta; if it has swayed under PDelta, take the model before the lateral loads"
         )
 
 

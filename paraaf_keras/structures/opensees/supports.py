@@ -14,14 +14,17 @@ from paraaf_keras.structures.model import Restraint
 from paraaf_keras.structures.opensees.probing import Element
 from paraaf_keras.structures.places import support_names
 
+SAME_POINT = 1e-9  # of the model's size
+
 Spring = tuple[int, Floats]  # a node, and the (6, 6) stiffness between it and the ground
 
 
 def ground_springs(elements: list[Element], points: Floats, still: Flags) -> dict[Element, Spring]:
     """The elements of no length that have one end on the ground, whose degrees of freedom are `still`."""
-    springs = {}
+    springs: dict[Element, Spring] = {}
+    same_point = SAME_POINT * np.ptp(points, axis=0).max()
     for element in elements:
-        if len(element.nodes) != 2 or not np.allclose(*points[element.nodes], rtol=1e-12, atol=1e-9):
+        if len(element.nodes) != 2 or np.ptp(points[element.nodes], axis=0).max() > same_point:
             continue
         active = element.stiffness.any(axis=0)
         ends = [active & (element.dofs // 6 == node) for node in element.nodes]
@@ -48,7 +51,7 @@ def supporting(fixed: Flags, stiff: Flags, sprung: list[int]) -> Flags:
 
 def restraints(nodes: Nodes, rigid: Flags, springs: list[Spring], drawing: Geometry) -> tuple[Restraint, ...]:
     """Those of each support, with its free directions. All that acts at one point is one support."""
-    stiffnesses = {int(node): np.zeros((6, 6)) for node in np.flatnonzero(rigid.reshape(-1, 6).any(axis=1))}
+    stiffnesses: dict[int, Floats] = {int(dof) // 6: np.zeros((6, 6)) for dof in np.flatnonzero(rigid)}
     for node, stiffness in springs:
         stiffnesses[node] = stiffnesses.get(node, 0) + stiffness
     points = list(dict.fromkeys(nodes.point(node) for node in sorted(stiffnesses)))
