@@ -36,7 +36,8 @@ def load_structure(source: str | Path) -> Structure:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{source} is larger than a structure file may be ({MAX_FILE_BYTES:,} bytes)")
     try:
-        return build_structure(tomllib.loads(read_text(path)), path)
+        text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a page
+        return build_structure(tomllib.loads(text), path)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{source} is not valid TOML: {error}. `paraaf init` writes a file to start from") from error
     except ValidationError as error:

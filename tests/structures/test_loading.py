@@ -32,6 +32,7 @@ def test_spelling_does_not_matter(load):
     for clean, typed in {
         "youngs_modulus": "E",
         "max_loss": "Max-Loss",
+        "modes = ": "modes\N{NO-BREAK SPACE}= ",
         '"x"': '"Horizontal"',
         "[4.0,": "[4.001,",
     }.items():

@@ -184,13 +184,14 @@ def test_faults_of_nodes_are_named(from_abaqus, load, old, new, message):
         load(from_abaqus.replace(old, new))
 
 
-def test_a_table_of_rows_gives_any_matrices_a_drawing(load):
+def test_a_table_of_rows_gives_any_matrices_a_drawing(load, tmp_path):
+    (tmp_path / "dofs.csv").write_text("direction,node\n1,8\n1,9\n")
     structure = load("""
         modes = 1
         mass = [[1, 0], [0, 1]]
         groups = [{ stiffness = [[4, 0], [0, 0]], nodes = [7, 8] }, { stiffness = [[3, -3], [-3, 3]] }]
         nodes = [[7, 0, 0, 0], [8, 0, 0, 3], [9, 0, 0, 6]]
-        dofs = [[8, 1], [9, 1]]
+        dofs = "dofs.csv"
     """)
     assert structure.geometry.elements == (((0, 0, 0), (0, 0, 3)), ((0, 0, 3), (0, 0, 6)))
     assert_allclose((structure.drawn_motion @ [1, 2]).reshape(4, 3)[:, 0], [0, 1, 1, 2])

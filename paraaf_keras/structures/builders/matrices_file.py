@@ -17,6 +17,7 @@ from paraaf_keras.structures.builders.matrix_files import MAX_TEXT_BYTES, Entrie
 from paraaf_keras.structures.builders.schema import MAX_ELEMENTS, MAX_SENSORS, At, Name, Names, StructureFile, Table
 
 MAX_TABLE_COLUMNS = 4
+PLACE_OF_HEADING = {"x": 1, "y": 2, "z": 3, "dof": 1, "direction": 1}  # after the node's number
 
 Number = Annotated[int, Field(ge=1)]
 
@@ -39,9 +40,13 @@ def as_table(source: Any, info: ValidationInfo) -> Floats:
 
 
 def table_of_numbers(path: Path) -> Floats:
+    """Without empty rows and columns, and in the usual order if the headings give another."""
     with open_table(path) as table:
         blocks = list(table.blocks())
     numbers, lines = np.vstack([block.numbers for block in blocks]), np.concatenate([block.lines for block in blocks])
+    headings = [re.findall("[a-z]+", name.lower()) for name in table.header.names]
+    places = [max((PLACE_OF_HEADING.get(word, 0) for word in words), default=0) for words in headings]
+    numbers = numbers[:, np.argsort(places, kind="stable")]
     filled = np.isfinite(numbers).any(axis=1)
     numbers = numbers[filled][:, np.isfinite(numbers).any(axis=0)]
     for line in lines[filled][~np.isfinite(numbers).all(axis=1)]:

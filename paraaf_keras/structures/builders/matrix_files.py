@@ -123,7 +123,7 @@ def plain_numbers(text: str, path: Path) -> str:
 def read_market(text: str, path: Path) -> Entries:
     banner, _, rest = text.partition("\n")
     body = plain_numbers(re.sub(r"(?m)^\s*%.*\n", "", rest), path)
-    _, kind, layout, field, symmetry = banner.lower().split()
+    _, kind, layout, field, symmetry = banner.lower().split()[:5]
     if field == "pattern":
         raise InputError(f"{path.name} holds a pattern without values: export it as `real`")
     # Files that call themselves symmetric often list both triangles, which would count twice.
