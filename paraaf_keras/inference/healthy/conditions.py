@@ -9,7 +9,7 @@ import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.inference.expectation import Expectation
-from paraaf_keras.inference.healthy.frost import THAW, Frost, amounts_of
+from paraaf_keras.inference.healthy.frost import HIDDEN_FROST, THAW, Frost
 from paraaf_keras.inference.healthy.storage import packed, unpacked
 from paraaf_keras.inference.healthy.thermometers import Thermometers, plausible
 from paraaf_keras.inference.healthy.trend import Trend
@@ -18,11 +18,11 @@ UNUSUAL = 3.1  # standard deviations: 1 healthy case in 1000
 MARGIN = 3.0  # °C past the baseline's range that still count as seen
 HARDER_FROST = 1.3  # times the hardest in the baseline that still counts as seen
 FROSTS_TO_KNOW = 5
-HIDDEN_FROST = 0.02  # how far the amount that the frequencies show may be off, as damage lowers them
 BEYOND = 1.25  # times a limit: plainly past it
 SHAPE_PER_RISE = (
     3.0  # a frost that reaches one part of a structure turns its shapes more than it raises its frequencies
 )
+TOO_SOFT = 2.0  # errors of the thermometer's amount of frost, which are on the safe side: about 1 healthy case in 100
 MOST_RISE = 0.3  # in log frequency; no frost does more
 STIFFNESS_PER_DEGREE = 0.002  # concrete's; steel loses a fifth of it
 
@@ -69,31 +69,28 @@ class Conditions:
         self._mild_precision = lru_cache(maxsize=256)(self._new_mild_precision)
 
     def expect(self, change: Floats | None, temperatures: Mapping[str, float]) -> Expectation:
-        ratios = None if change is None else change[: self._modes]
         thermometers = self._climate.thermometers
         if not (thermometers and temperatures):
             freezing = bool(temperatures) and min(plausible(temperatures).values(), default=THAW) < THAW
-            return self._without_thermometer(ratios, freezing)
+            return self._without_thermometer(change, freezing)
         temperature, differences, doubted = thermometers.read(temperatures)
         if np.isnan(temperature):
-            expected = self._without_thermometer(ratios)
+            expected = self._without_thermometer(change)
         else:
-            expected = self._with_thermometer(ratios, temperature, differences)
+            expected = self._with_thermometer(change, temperature, differences)
         if doubted and not expected.note:
-            readings = ", ".join(
-                f"{name} reads {temperatures[name]:.3g} °C" for name in doubted if name in temperatures
-            )
+            readings = ", ".join(f"{name}: {temperatures[name]:.3g} °C" for name in doubted if name in temperatures)
             return replace(expected, note=f"A thermometer was not believed{readings and f' ({readings})'}.")
         return expected
 
-    def _without_thermometer(self, ratios: Floats | None, freezing: bool = False) -> Expectation:
+    def _without_thermometer(self, change: Floats | None, freezing: bool = False) -> Expectation:
         expected, frost = self.usual, self._climate.frost
-        if ratios is None or (rise := _mean(ratios)) <= self._climate.mild_rise:
+        if change is None or (rise := _mean(ratios := change[: self._modes])) <= self._climate.mild_rise:
             return expected
         if frost:
-            amount = max(self._amount(ratios, frost), 0)
+            amount = max(frost.amount(ratios), 0)
             known = min(amount, HARDER_FROST * frost.most)
-            expected = self._frosted(expected, frost, known, min(known / 2, HIDDEN_FROST), known)
+            expected = frost.added(expected, change, known, min(known / 2, HIDDEN_FROST), known)
             if amount == known and frost.cases >= FROSTS_TO_KNOW:
                 return expected
         if not (freezing or rise > self._frostlike) or rise > MOST_RISE:
@@ -108,54 +105,60 @@ class Conditions:
             )
         return self._stiffened(expected, ratios, note)
 
-    def _with_thermometer(self, ratios: Floats | None, temperature: float, differences: list[float]) -> Expectation:
+    def _with_thermometer(self, change: Floats | None, temperature: float, differences: list[float]) -> Expectation:
         climate, frost = self._climate, self._climate.frost
         mild = self._known
         if climate.trend:
             mild = replace(mild, mean=climate.trend.at(np.array([temperature, *differences])))
-        above = None if ratios is None else ratios - mild.mean[: self._modes]
-        expected = self._at_thermometer(mild, frost, temperature, above) if frost else mild
+        expected, too_soft = self._in_frost(mild, frost, temperature, change) if frost else (mild, False)
         beyond = max(climate.coldest - temperature, temperature - climate.hottest)
         if beyond > MARGIN:
             side = "colder" if temperature < climate.coldest else "warmer"
             note = f"At {temperature:.0f} °C it is {side} than in the baseline ({self._range})."
             expected = replace(expected, unseen=self._extrapolation(beyond), note=note)
-        if ratios is None or above is None:
+        if change is None:
             return expected
 
+        ratios = change[: self._modes]
+        above = ratios - mild.mean[: self._modes]
         few_frosts = not frost or frost.cases < FROSTS_TO_KNOW
         new_frost = temperature < THAW and (few_frosts or beyond > 0) and _mean(above) > 0
         never_so_cold = beyond > MARGIN or (beyond > 0 and not frost)
-        if not (new_frost and never_so_cold) and self._fits(ratios, expected):
+        if not (new_frost and never_so_cold) and not too_soft and self._fits(ratios, expected):
             return expected
         if new_frost:
             note = f"At {temperature:.0f} °C frost can stiffen it in ways that the baseline ({self._range}) lacks."
             return self._stiffened(expected, above, note)
-        return self._doubting(ratios, expected, temperature, frozen=expected.drift is not mild.drift)
+        return self._doubting(change, expected, temperature)
 
-    def _at_thermometer(self, mild: Expectation, frost: Frost, temperature: float, above: Floats | None) -> Expectation:
-        """The thermometer sets the least frost that there must be. There may be more: a thaw takes time."""
+    def _in_frost(
+        self, mild: Expectation, frost: Frost, temperature: float, change: Floats | None
+    ) -> tuple[Expectation, bool]:
+        """The thermometer sets the least frost that there must be; there may be more, since a thaw takes time.
+
+        Also says whether the frequencies are plainly too low for it.
+        """
         if temperature > THAW + 2 or not frost.by_temperature.size:
-            return mild
+            return mild, False
         points, *values = frost.by_temperature
         usual, error = (float(np.interp(temperature, points, value)) for value in values)
-        amount = usual if above is None else self._amount(above, frost)
+        shown = usual if change is None else frost.amount((change - mild.mean)[: self._modes])
         most = HARDER_FROST * frost.most if temperature < 1 else usual + 3 * error
-        amount = min(max(amount, usual - 1.5 * error, 0), most)
+        amount = min(max(shown, usual - error, 0), most)
         if max(amount, usual) < 1e-3:
-            return mild
-        return self._frosted(
-            mild, frost, amount, min(amount / 2, max(error, amount - usual), HIDDEN_FROST), max(amount, usual)
-        )
+            return mild, False
+        spread = min(amount / 2, max(error, amount - usual), HIDDEN_FROST)
+        return frost.added(mild, change, amount, spread, max(amount, usual)), usual - shown > max(TOO_SOFT * error, self._limit)
 
-    def _doubting(self, ratios: Floats, expected: Expectation, temperature: float, frozen: bool) -> Expectation:
+    def _doubting(self, change: Floats, expected: Expectation, temperature: float) -> Expectation:
         """For frequencies that do not fit the thermometer. A softer structure is never put down to it alone."""
-        blind = self._without_thermometer(ratios)
+        blind, ratios = self._without_thermometer(change), change[: self._modes]
         if len(blind.unseen) or not self._fits(ratios, blind):
             return expected
         note = f"The modes are those of another temperature than {temperature:.0f} °C: check the thermometer."
         softer = _mean(ratios - expected.mean[: self._modes]) < 0
-        if not softer or (frozen and not self._fits(ratios, expected, uniform=True)):
+        thawed = expected.drift is not self._known.drift and blind is self.usual
+        if not softer or (thawed and not self._fits(ratios, expected, uniform=True)):
             return replace(blind, note=note)
         other = np.vstack([expected.unseen, blind.mean - expected.mean, blind.drift[len(self._known.drift) :]])
         return replace(expected, unseen=other, note=f"{note} If it is right, the structure is softer.")
@@ -163,18 +166,6 @@ class Conditions:
     @property
     def _range(self) -> str:
         return f"{self._climate.coldest:.0f} to {self._climate.hottest:.0f} °C"
-
-    def _amount(self, rises: Floats, frost: Frost) -> float:
-        return float(amounts_of(rises, frost.means[-1, : self._modes] / frost.most))
-
-    def _frosted(self, mild: Expectation, frost: Frost, amount: float, error: float, stage: float) -> Expectation:
-        """With an `amount` of frost, give or take `error`, that is as irregular as at the amount `stage`."""
-        mean, slope = frost.at(amount)
-        size = float(np.interp(stage, *frost.irregularity))
-        uniform = mild.drift[0] / mild.drift[0, 0] * min(size * frost.uniform_error, error)
-        drift = np.vstack([mild.drift, error * slope, uniform, size * frost.factors])
-        deviations = np.hypot(mild.deviations, size * frost.deviations)
-        return replace(mild, mean=mild.mean + mean, deviations=deviations, drift=drift)
 
     def _stiffened(self, expected: Expectation, rises: Floats, note: str) -> Expectation:
         """Frees each frequency that rose, and none that fell. Shapes may change by more than the frequencies."""

@@ -1,10 +1,12 @@
 """Frost, which only ever stiffens. Its *amount* is the mean rise in log frequency over mild weather."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from paraaf_keras.arrays import Flags, Floats
+from paraaf_keras.inference.expectation import Expectation
+from paraaf_keras.inference.healthy.factors import FactorModel, level_ratio
 from paraaf_keras.inference.healthy.tracking import median
 from paraaf_keras.inference.healthy.trend import CASES_PER_TERM, MAD, regress
 
@@ -13,6 +15,11 @@ LEAST_FROST = 0.005
 FROST_DEVIATIONS = 4.0  # above mild weather: 3e-5 of normal cases
 NEIGHBOURS = 6  # cases that say what frost does at one amount, or at one temperature
 MOST_STAGES, MOST_FACTORS = 4, 12
+MOST_IRREGULAR = 4.0  # times the usual
+HIDDEN_FROST = 0.02  # how far the amount that the frequencies show may be off, as damage lowers them
+WIDE = 0.05  # a uniform change in log frequency that is as good as free
+FOLDS = 8
+CASES_TO_SEE_ALL = 25
 INEQUALITY = 0.3  # of the change, between one frost and the next, until the baseline shows better
 
 
@@ -24,8 +31,10 @@ class Frost:
     means: Floats  # (stages, entries)
     factors: Floats  # how one frost differs from another
     deviations: Floats  # (entries,): what those factors leave
+    unevenness: float  # the scatter of stiffness that it adds, as a multiple of mild weather's
     uniform_error: float  # in log frequency: how badly frost is told from a change of all stiffness
-    irregularity: Floats  # (2, points): amounts, and the factor on those three at each
+    usual_square: float  # the mean square of an entry's distance from the means
+    irregularity: Floats  # (2, points): amounts, and the factor on all that scatter at each
     by_temperature: Floats  # (3, points): temperatures, and the amount at each with its standard deviation
     cases: int
     share: float  # of the baseline's cases
@@ -34,11 +43,21 @@ class Frost:
     def most(self) -> float:
         return float(self.stages[-1])
 
-    def at(self, amount: float) -> tuple[Floats, Floats]:
-        """The mean change at this amount, and its slope."""
+    def amount(self, ratios: Floats) -> float:
+        """The amount that log frequency ratios over mild weather show."""
+        return float(_amounts(ratios, self.means[-1, : len(ratios)] / self.most))
+
+    def added(self, mild: Expectation, change: Floats | None, amount: float, error: float, like: float) -> Expectation:
+        """With an `amount` of frost, give or take `error`, that is as irregular as at the amount `like`, or as it looks."""
         stage = min(int(self.stages.searchsorted(amount, "right")), len(self.stages) - 1)
         slope = (self.means[stage] - self.means[stage - 1]) / (self.stages[stage] - self.stages[stage - 1])
-        return self.means[stage] + (amount - self.stages[stage]) * slope, slope
+        mean = mild.mean + self.means[stage] + (amount - self.stages[stage]) * slope
+        size = float(np.interp(like, *self.irregularity))
+        if change is not None and amount > LEAST_FROST:
+            size = max(size, min(float(np.nanmean((change - mean) ** 2) / self.usual_square) ** 0.5, MOST_IRREGULAR))
+        uniform = mild.drift[0] / mild.drift[0, 0] * min(size * self.uniform_error, error)
+        drift = np.vstack([mild.drift, error * slope, uniform, size * self.factors])
+        return replace(mild, mean=mean, scatter=mild.scatter * np.hypot(1, size * self.unevenness), deviations=np.hypot(mild.deviations, size * self.deviations), drift=drift)
 
 
 def rises(ratios: Floats) -> Floats:
@@ -72,15 +91,15 @@ def _supported_rises(ratios: Floats) -> Floats:
     return rises(np.where(np.isfinite(second), np.minimum(ratios, second), np.minimum(ratios, 0)))
 
 
-def fit_frost(residuals: Floats, frosty: Flags, temperatures: Floats, noise: Floats, modes: int) -> Frost:
-    """From cases' changes less the trend. `noise` is the standard deviation of each entry in mild weather."""
+def fit_frost(residuals: Floats, frosty: Flags, temperatures: Floats, noise: Floats, scatter: Floats, modes: int) -> Frost:
+    """From cases' changes less the trend. Mild weather has `noise` in each entry, in part from `scatter`."""
     every = rises(residuals[:, :modes])
     cold = residuals[frosty]
     for _ in range(3):  # a case that lacks some modes shows the amount by those that it has
         direction = regress(np.maximum(every[frosty], LEAST_FROST)[:, None], cold[:, :modes])[0][0]
         direction = np.where(np.isfinite(cold[:, :modes]).any(axis=0), direction, 1)
         direction /= direction.mean()
-        every = amounts_of(residuals[:, :modes], direction)
+        every = _amounts(residuals[:, :modes], direction)
     amounts, known = np.maximum(every[frosty], LEAST_FROST), np.isfinite(cold)
     counts = range(1, 1 + int(np.clip(len(cold) // NEIGHBOURS, 1, MOST_STAGES)))
     stages, means, left = min(
@@ -88,13 +107,14 @@ def fit_frost(residuals: Floats, frosty: Flags, temperatures: Floats, noise: Flo
     )
     means[:, :modes] = np.where(known[:, :modes].any(axis=0), means[:, :modes], stages[:, None])
 
+    usual_square = float(np.sum(left**2) / known.sum() + np.mean(noise**2))
     left /= noise
     energies = np.maximum((left**2).sum(axis=1) / known.sum(axis=1) - 1, 0.3)
     points = np.unique(np.quantile(amounts, np.linspace(0, 1, 12)))
     sizes = np.sqrt([energies[_nearest(amounts, point)].mean() / energies.mean() for point in points])
     left /= np.maximum(np.sqrt(energies / energies.mean()) / 2, 1)[:, None]  # one junk mode is no pattern of frost
     slope = means[-1] / stages[-1] / noise
-    excess, uniform_error = _held_out(left, known, slope, (np.arange(len(noise)) < modes) / noise)
+    excess, unevenness, uniform_error = _held_out(left, known, scatter / noise, slope, (np.arange(len(noise)) < modes) / noise)
 
     typical = np.sqrt(np.mean(amounts**2))
     shapes = np.abs(means[-1, modes:]).mean() / stages[-1] if len(noise) > modes else 0.0
@@ -104,10 +124,12 @@ def fit_frost(residuals: Floats, frosty: Flags, temperatures: Floats, noise: Flo
     irregularity = np.column_stack([(0, 0), (points[0] / 4, sizes[0] / 2), [points, sizes], (2 * points[-1], 2)])
     by_temperature = _by_temperature(temperatures, np.maximum(every, 0))
     factors = _factors(left, known) * noise
-    return Frost(stages, means, factors, deviations, uniform_error, irregularity, by_temperature, len(cold), 0.0)
+    if len(factors):  # a frost that varies does so in more ways than a few cases show
+        unevenness = max(unevenness, min(np.sqrt(CASES_TO_SEE_ALL / len(cold)), 2))
+    return Frost(stages, means, factors, deviations, unevenness, uniform_error, usual_square, irregularity, by_temperature, len(cold), 0.0)
 
 
-def amounts_of(ratios: Floats, direction: Floats) -> Floats:
+def _amounts(ratios: Floats, direction: Floats) -> Floats:
     """The amount of frost in log frequency ratios (..., modes) with gaps, if its mean rises along `direction`."""
     known = np.isfinite(ratios)
     return np.where(known, ratios, 0) @ direction / (known @ direction**2 + 1e-12)
@@ -137,22 +159,24 @@ def _factors(whitened: Floats, known: Flags) -> Floats:
     return singular[:count, None] * rows[:count] * (1 + 1.5 / np.sqrt(len(whitened)))
 
 
-def _held_out(whitened: Floats, known: Flags, slope: Floats, uniform: Floats) -> tuple[float, float]:
-    """For cases that the factors were not fitted to: the variance beyond the noise, and the false uniform change."""
+def _held_out(whitened: Floats, known: Flags, scatter: Floats, slope: Floats, uniform: Floats) -> tuple[float, ...]:
+    """In cases that the factors were not fitted to: the noise and the scatter that are added, and the uniform error."""
     if len(whitened) < 3:
-        return 0.0, 0.0
-    energy, freedom, shifts = 0.0, 0.0, []
-    folds = np.arange(len(whitened)) % 10
-    for fold in np.unique(folds):
-        factors = np.vstack([_factors(whitened[folds != fold], known[folds != fold]), 0.02 * slope, 0.05 * uniform])
-        for case, measured in zip(whitened[folds == fold], known[folds == fold], strict=True):
-            rows = factors[:, measured]
-            covariance = np.linalg.inv(rows @ rows.T + np.eye(len(rows)))
-            scores = covariance @ rows @ case[measured]
-            energy += np.sum((case[measured] - scores @ rows) ** 2)
-            freedom += measured.sum() - len(rows) + covariance.trace()
-            shifts.append(0.05 * scores[-1])
-    return max(energy / max(freedom, 1) - 1, 0), float(np.sqrt(np.mean(np.square(shifts))))
+        return 0.0, 1.0, 0.0
+    folds = np.arange(len(whitened)) % FOLDS
+    learnt = [_factors(whitened[folds != fold], known[folds != fold]) for fold in np.unique(folds)]
+    noise, level = 1.0, 2.0
+    for _ in range(3):
+        sums, shifts = np.zeros(4), []
+        for fold, factors in enumerate(learnt):
+            rows = np.vstack([np.sqrt(level) * scatter, factors, HIDDEN_FROST * slope, WIDE * uniform])
+            model = FactorModel(1, 0 * slope, np.full(len(slope), np.sqrt(noise)), rows, np.zeros(len(rows), dtype=int))
+            found = model.infer(np.where(known, whitened, np.nan)[folds == fold])
+            scores, variances = found.scores[:, : len(scatter)], found.score_variances[:, : len(scatter)]
+            sums += [np.sum(found.residuals**2), found.freedom.sum(), np.sum(scores**2), np.sum(1 - variances)]
+            shifts += (WIDE * found.scores[:, -1]).tolist()
+        noise, level = max(sums[0] / (sums[1] + 1e-9), 1), max(level * float(level_ratio(sums[2], sums[3])) ** 1.5, 1)
+    return noise - 1, (level - 1) ** 0.5, float(np.sqrt(np.mean(np.square(shifts))))
 
 
 def _by_temperature(temperatures: Floats, amounts: Floats) -> Floats:
