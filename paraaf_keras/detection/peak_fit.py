@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from paraaf_keras.arrays import Floats
-from paraaf_keras.signals.fourier import Complexes, band_means, power
+from paraaf_keras.signals.spectra import Complexes, band_means, power
 
 BANDS = 32
 STEPS = 8

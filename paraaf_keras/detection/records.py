@@ -12,7 +12,7 @@ from paraaf_keras.batches import in_order
 from paraaf_keras.detection.channels import conform, usable_channels
 from paraaf_keras.errors import InputError
 from paraaf_keras.modal.types import Fault
-from paraaf_keras.signals.checks import check_sensors
+from paraaf_keras.signals.checks import screen
 from paraaf_keras.signals.record import Record
 from paraaf_keras.signals.transients import find_transient
 
@@ -66,7 +66,7 @@ def store(records: Iterable[Record], folder: Path) -> list[Healthy]:
         return number, conform(record, *like[0])
 
     def written(numbered: tuple[int, Record]) -> Healthy:
-        number, record = numbered
+        number, (record, faults) = numbered[0], screen(numbered[1])
         path, columns = folder / f"{number}.npy", (*range(len(record.channels)),)
         np.save(path, np.ascontiguousarray(record.samples.T, np.float32))
         return Healthy(
@@ -75,7 +75,7 @@ def store(records: Iterable[Record], folder: Path) -> list[Healthy]:
             record.rate,
             record.duration,
             record.channels,
-            check_sensors(record),
+            faults,
             columns,
             record.temperatures,
             find_transient(record) is not None,

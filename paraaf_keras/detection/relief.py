@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from paraaf_keras.arrays import Floats, Integers
-from paraaf_keras.signals.fourier import Transform, band_means, power
+from paraaf_keras.signals.spectra import Spectrum, band_means, power
 
 CELL = 0.0025  # step of the axis, in log frequency
 SMOOTHING, SMOOTHING_LINES = 0.007, 1.5  # half-width: a share of the frequency, or this many lines if that is more
@@ -54,14 +54,14 @@ def relief(axis: Floats, frequencies: Floats, powers: Floats, duration: float) -
     return Relief(level, level - ground, 1 / np.sqrt(2 * half * duration))
 
 
-def overall_relief(axis: Floats, spectra: Transform) -> Relief:
+def overall_relief(axis: Floats, spectra: Spectrum) -> Relief:
     """The relief of all channels together, each counting alike whatever its gain or sign."""
     frequencies, lines = spectra.between(0, 2 * axis[-1])
     total = sum(power(row) / level for row, level in zip(lines, background(axis, spectra), strict=True) if level)
     return relief(axis, frequencies, total + np.zeros(len(frequencies)), spectra.duration)
 
 
-def background(axis: Floats, spectra: Transform) -> Floats:
+def background(axis: Floats, spectra: Spectrum) -> Floats:
     """Each channel's typical power between its peaks."""
     return np.median(power(spectra.lines[:, (axis[len(axis) // 2 :] / spectra.step).astype(int)]), axis=1)
 

@@ -12,7 +12,7 @@ from paraaf_keras.detection.relief import CELL, Relief, background, log_axis, ov
 from paraaf_keras.detection.signature import Resonances, measure
 from paraaf_keras.errors import InputError
 from paraaf_keras.progress import progress
-from paraaf_keras.signals.fourier import transform
+from paraaf_keras.signals.spectra import tapered_transform
 
 MAX_RESONANCES = 20
 TYPICAL = 12  # records, alike in temperature, that set the template and the shapes
@@ -28,7 +28,7 @@ def find_resonances(records: Sequence[Healthy]) -> Resonances:
     axis = log_axis(records[0].rate, float(np.median([each.duration for each in records])))
 
     def surveyed(record: Healthy) -> tuple[Relief, Floats]:
-        spectra = transform(record.load(), record.usable * 1.0)
+        spectra = tapered_transform(record.load(), record.usable * 1.0)
         level = np.log(np.where(record.usable, background(axis, spectra) + 1e-30, np.nan))
         return overall_relief(axis, spectra), level - np.nanmedian(level)
 
@@ -81,7 +81,7 @@ def _shapes(
     """The leading eigenvector of the mean cross-spectral matrix at each peak."""
     matrices = np.zeros((len(frequencies), len(gains), len(gains)))
     for each, factor in zip(records, slides, strict=True):
-        spectra = transform(each.load(), gains * each.usable)
+        spectra = tapered_transform(each.load(), gains * each.usable)
         for matrix, frequency, half_width in zip(matrices, frequencies * factor, half_widths, strict=True):
             lines = spectra.between(frequency - half_width, frequency + half_width)[1].astype(complex)
             cross = (lines @ lines.conj().T).real

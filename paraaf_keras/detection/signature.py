@@ -8,8 +8,8 @@ import numpy as np
 from paraaf_keras.arrays import Flags, Floats
 from paraaf_keras.detection.peak_fit import Peak, fit_peak, fit_shape
 from paraaf_keras.detection.relief import CELL, Relief, overall_relief, relief, slide
-from paraaf_keras.signals.fourier import Transform, power, transform
 from paraaf_keras.signals.record import Record
+from paraaf_keras.signals.spectra import Spectrum, power, tapered_transform
 
 FREQUENCY, SHAPE = 0, slice(1, None)  # a signature's columns: log Hz, then an entry a channel
 UNKNOWN = 1e4  # the variance of what was not measured
@@ -57,7 +57,7 @@ class Signature:
 
 def measure(record: Record, resonances: Resonances, usable: Flags) -> Signature:
     """Follow each resonance in the `usable` channels."""
-    spectra = transform(record, resonances.gains * usable)
+    spectra = tapered_transform(record, resonances.gains * usable)
     spectra.lines[:] /= np.sqrt(np.mean(power(spectra.lines[:, ::16]), dtype=float)) + 1e-30
     cells = slide(overall_relief(resonances.axis, spectra).contrast, resonances.template)
     count, size = len(resonances.frequencies), 1 + len(usable)
@@ -99,7 +99,7 @@ def measure(record: Record, resonances: Resonances, usable: Flags) -> Signature:
 
 
 def _locate(
-    spectra: Transform, resonances: Resonances, index: int, shape: Floats, cells: int
+    spectra: Spectrum, resonances: Resonances, index: int, shape: Floats, cells: int
 ) -> tuple[float | None, float]:
     """Where the motion in `shape` peaks (None if nowhere), and its log power there."""
     expected = resonances.frequencies[index] * np.exp(cells * CELL)
@@ -120,7 +120,7 @@ def _choose(land: Relief, near: Flags, healthy: Floats) -> int | None:
     return next((int(choice[0]) for choice in (peaks[near[peaks]], peaks[new]) if len(choice)), None)
 
 
-def _frequency(spectra: Transform, shape: Floats, centre: float, reach: float) -> Peak:
+def _frequency(spectra: Spectrum, shape: Floats, centre: float, reach: float) -> Peak:
     """The peak of the motion in the record's own shape, so that miswired channels do not move it."""
     frequencies, lines = spectra.between(centre - reach, centre + reach)
     middle = lines[:, len(frequencies) // 3 : -(len(frequencies) // 3)]
@@ -128,7 +128,7 @@ def _frequency(spectra: Transform, shape: Floats, centre: float, reach: float) -
     return fit_peak(frequencies, power(own @ lines), centre, reach, spectra.duration)
 
 
-def _shape(spectra: Transform, shape: Floats, centre: float, reach: float, usable: Flags) -> tuple[Floats, Floats]:
+def _shape(spectra: Spectrum, shape: Floats, centre: float, reach: float, usable: Flags) -> tuple[Floats, Floats]:
     frequencies, lines = spectra.between(centre - reach, centre + reach)
     return fit_shape(
         (frequencies - centre) / reach, lines[usable], shape[usable], 1 / (spectra.step * spectra.duration)

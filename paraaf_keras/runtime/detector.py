@@ -15,8 +15,9 @@ from paraaf_keras.modal.files import holds_modes, read_modes
 from paraaf_keras.modal.pairing import NOT_FOUND, sensor_columns
 from paraaf_keras.modal.types import BadCase, Fault, Modes
 from paraaf_keras.runtime.session import open_onnx
-from paraaf_keras.signals.checks import check_sensors
+from paraaf_keras.signals.checks import screen
 from paraaf_keras.signals.files import read_record
+from paraaf_keras.signals.glitches import without_glitches
 from paraaf_keras.signals.record import Record
 from paraaf_keras.signals.transients import find_transient
 
@@ -121,7 +122,7 @@ class Detector:
                 f"{record.name}: {record.duration:.4g} s is too short for a detector learnt on records of "
                 f"{self.duration:.4g} s; give at least {SHORTEST * self.duration:.4g} s"
             )
-        faults = tuple(check_sensors(record) if given is None else given)
+        record, faults = screen(record) if given is None else (without_glitches(record), tuple(given))
         if not usable_channels(self._learnt if self.rate else record.channels, faults).any():
             return self._undecided(record.name, "every channel has a fault", faults)
         if self._ambient and (event := find_transient(record)):

@@ -3,8 +3,8 @@ import pytest
 
 from paraaf_keras.detection.peak_fit import fit_peak, fit_shape
 from paraaf_keras.detection.relief import CELL, log_axis, relief, slide
-from paraaf_keras.signals.fourier import band_means, power, transform
 from paraaf_keras.signals.record import Record
+from paraaf_keras.signals.spectra import band_means, power, tapered_transform
 
 DURATION = 600
 FREQUENCIES = np.arange(1, 24_000) / DURATION
@@ -59,6 +59,6 @@ def test_hum_offset_and_trend_leave_no_trace():
     time = np.arange(60_000) / 200
     noise = np.random.default_rng(0).normal(size=len(time))
     samples = noise + np.sin(2 * np.pi * 49.987 * time) + 1000 + time
-    frequencies, lines = transform(Record(samples[:, None], 200, ("a",)), np.ones(1)).between(0, 100)
+    frequencies, lines = tapered_transform(Record(samples[:, None], 200, ("a",)), np.ones(1)).between(0, 100)
     low, hum, plain = band_means(frequencies, power(lines[0]), np.array([0, 49.5, 20]), np.array([1, 50.5, 40]))
     assert [low, hum] == pytest.approx([plain, plain], rel=0.4)

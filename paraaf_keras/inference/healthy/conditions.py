@@ -148,7 +148,9 @@ class Conditions:
         if max(amount, usual) < 1e-3:
             return mild, False
         spread = min(amount / 2, max(error, amount - usual), HIDDEN_FROST)
-        return frost.added(mild, change, amount, spread, max(amount, usual)), usual - shown > max(TOO_SOFT * error, self._limit)
+        return frost.added(mild, change, amount, spread, max(amount, usual)), usual - shown > max(
+            TOO_SOFT * error, self._limit
+        )
 
     def _doubting(self, change: Floats, expected: Expectation, temperature: float) -> Expectation:
         """For frequencies that do not fit the thermometer. A softer structure is never put down to it alone."""

@@ -57,7 +57,13 @@ class Frost:
             size = max(size, min(float(np.nanmean((change - mean) ** 2) / self.usual_square) ** 0.5, MOST_IRREGULAR))
         uniform = mild.drift[0] / mild.drift[0, 0] * min(size * self.uniform_error, error)
         drift = np.vstack([mild.drift, error * slope, uniform, size * self.factors])
-        return replace(mild, mean=mean, scatter=mild.scatter * np.hypot(1, size * self.unevenness), deviations=np.hypot(mild.deviations, size * self.deviations), drift=drift)
+        return replace(
+            mild,
+            mean=mean,
+            scatter=mild.scatter * np.hypot(1, size * self.unevenness),
+            deviations=np.hypot(mild.deviations, size * self.deviations),
+            drift=drift,
+        )
 
 
 def rises(ratios: Floats) -> Floats:
@@ -91,7 +97,9 @@ def _supported_rises(ratios: Floats) -> Floats:
     return rises(np.where(np.isfinite(second), np.minimum(ratios, second), np.minimum(ratios, 0)))
 
 
-def fit_frost(residuals: Floats, frosty: Flags, temperatures: Floats, noise: Floats, scatter: Floats, modes: int) -> Frost:
+def fit_frost(
+    residuals: Floats, frosty: Flags, temperatures: Floats, noise: Floats, scatter: Floats, modes: int
+) -> Frost:
     """From cases' changes less the trend. Mild weather has `noise` in each entry, in part from `scatter`."""
     every = rises(residuals[:, :modes])
     cold = residuals[frosty]
@@ -114,7 +122,9 @@ def fit_frost(residuals: Floats, frosty: Flags, temperatures: Floats, noise: Flo
     sizes = np.sqrt([energies[_nearest(amounts, point)].mean() / energies.mean() for point in points])
     left /= np.maximum(np.sqrt(energies / energies.mean()) / 2, 1)[:, None]  # one junk mode is no pattern of frost
     slope = means[-1] / stages[-1] / noise
-    excess, unevenness, uniform_error = _held_out(left, known, scatter / noise, slope, (np.arange(len(noise)) < modes) / noise)
+    excess, unevenness, uniform_error = _held_out(
+        left, known, scatter / noise, slope, (np.arange(len(noise)) < modes) / noise
+    )
 
     typical = np.sqrt(np.mean(amounts**2))
     shapes = np.abs(means[-1, modes:]).mean() / stages[-1] if len(noise) > modes else 0.0
@@ -126,7 +136,19 @@ def fit_frost(residuals: Floats, frosty: Flags, temperatures: Floats, noise: Flo
     factors = _factors(left, known) * noise
     if len(factors):  # a frost that varies does so in more ways than a few cases show
         unevenness = max(unevenness, min(np.sqrt(CASES_TO_SEE_ALL / len(cold)), 2))
-    return Frost(stages, means, factors, deviations, unevenness, uniform_error, usual_square, irregularity, by_temperature, len(cold), 0.0)
+    return Frost(
+        stages,
+        means,
+        factors,
+        deviations,
+        unevenness,
+        uniform_error,
+        usual_square,
+        irregularity,
+        by_temperature,
+        len(cold),
+        0.0,
+    )
 
 
 def _amounts(ratios: Floats, direction: Floats) -> Floats:

@@ -170,7 +170,9 @@ class Baseline:
             some = seen[evenly(len(seen), MOST_CASES)]
             some = np.union1d(some, seen[frosty[seen]][evenly(frosty[seen].sum(), LEAST_CASES)])
             residuals = self.changes[some] - centre - _followed(trend, self.readings[some])
-            frost = fit_frost(residuals, frosty[some], self.readings[some, 0], _spread(state), state.scatter, self.modes)
+            frost = fit_frost(
+                residuals, frosty[some], self.readings[some, 0], _spread(state), state.scatter, self.modes
+            )
             climate = replace(climate, frost=replace(frost, share=float(frosty[seen].mean())))
         shifts = rises((self._residuals(mild, trend) - centre)[:, : self.modes])
         limit = max(UNIFORM_LIMIT, -2 * float(np.quantile(shifts, 0.001, method="lower")))
