@@ -1,8 +1,9 @@
 """What an instrument's format states is honoured: starts, segments, types, directions and lengths."""
 
 import gzip
+import math
 import tracemalloc
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -40,9 +41,28 @@ def test_tdms_channels_are_aligned(tmp_path, late):
     channels = [("1", "A", wave(), waveform()), ("2", "B", wave(late), waveform(late))]
     channels.append(("2", "C", wave(late), waveform(wf_start_offset=late)))
     record = read_record(tdms(tmp_path / "r.tdms", *channels))
+    first = math.ceil(late * 50)
+    assert record.start == TEN.replace(tzinfo=UTC) + timedelta(seconds=first / 50)
+    assert np.isfinite(record.samples).all()
+    np.testing.assert_allclose(record.samples[10:], np.tile(wave()[first + 10 :, None], 3), atol=1e-3)
+
+
+@pytest.mark.parametrize(("seconds", "gap"), [(2.26, 13), (2.004, 0), (0, 0)])
+def test_tdms_segments_keep_their_places(tmp_path, seconds, gap):
+    nptdms = pytest.importorskip("nptdms")
+    with nptdms.TdmsWriter(tmp_path / "r.tdms") as writer:
+        for rows, properties in ((NOISE[:50], waveform()), (NOISE[50:100], {}), (NOISE[100:], waveform(seconds))):
+            writer.write_segment(
+                [nptdms.ChannelObject("g", str(at), rows[:, at].copy(), properties) for at in range(3)]
+            )
+    record = read_record(tmp_path / "r.tdms")
     assert record.start == TEN.replace(tzinfo=UTC)
-    assert np.isnan(record.samples[:10, 1:]).all()
-    np.testing.assert_allclose(record.samples[20:590], np.tile(wave()[20:590, None], 3), atol=1e-3)
+    np.testing.assert_array_equal(record.samples, np.insert(NOISE, [100] * gap, np.nan, axis=0))
+
+
+def test_a_channel_that_stops_early_does_not_shorten_the_record(tmp_path):
+    path = tdms(tmp_path / "r.tdms", ("g", "A", wave(), waveform()), ("g", "B", wave(count=100), waveform()))
+    assert np.isnan(read_record(path).samples).sum(axis=0).tolist() == [0, 500]
 
 
 def test_tdms_runs_are_not_mixed(tmp_path):

@@ -19,7 +19,7 @@ from paraaf_keras.formats.guards import CUT_SHORT, check_file, parsing
 from paraaf_keras.formats.records.clock import simplest_rate
 from paraaf_keras.formats.records.series import Matrix, side_by_side
 from paraaf_keras.formats.records.source import Source
-from paraaf_keras.formats.records.traces import Trace, gather, slices
+from paraaf_keras.formats.records.traces import Trace, gather, in_sequence, slices
 from paraaf_keras.formats.signatures import LVM
 from paraaf_keras.formats.stamps import to_datetime
 from paraaf_keras.formats.text import read_text
@@ -99,18 +99,14 @@ def _as_traces(pieces: list[_Piece], path: Path) -> list[Source]:
     """A segment's place is told by X0 where that counts on, and else by its time stamp."""
     origin = min((piece.moment for piece in pieces if piece.moment), default=None)
     firsts: dict[Column, _Piece] = {}
-    latest: dict[Column, Trace] = {}
     traces = []
     for piece in pieces:
         first = firsts.setdefault(piece.column, piece)
         moment = piece.moment if piece.offset == first.offset else first.moment
         start = piece.offset - pieces[0].offset + ((moment - origin).total_seconds() if moment and origin else 0.0)
         rate = _rate(piece.step)
-        if (before := latest.get(piece.column)) and start < before.end + 0.75 / rate:
-            start = before.end  # stamps jitter, or are all the same
-        latest[piece.column] = Trace(piece.column, len(piece.values), slices(piece.values), rate, start)
-        traces.append(latest[piece.column])
-    return gather(traces, path, origin)
+        traces.append(Trace(piece.column, len(piece.values), slices(piece.values), rate, start))
+    return gather(in_sequence(traces), path, origin)
 
 
 def _rate(step: float) -> float:

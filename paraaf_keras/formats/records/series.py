@@ -69,7 +69,7 @@ def _take(places: Sequence[tuple[Matrix, int]], length: int, dtype: type) -> np.
     is_whole = list(places) == [(first, at) for at in range(first.shape[1])] and length == first.shape[0]
     if is_whole and isinstance(first.array, np.ndarray) and first.array.dtype == dtype and length > FIRST_ROWS:
         return first.rows(0, length)
-    values = np.full((length, len(places)), np.nan, dtype)
+    values: np.ndarray = np.full((length, len(places)), np.nan, dtype)
     for matrix in dict.fromkeys(matrix for matrix, _ in places):
         targets, sources = zip(*((to, at) for to, (own, at) in enumerate(places) if own is matrix), strict=True)
         step, end = max(_VALUES_AT_ONCE // matrix.shape[1], 1), min(length, matrix.shape[0])

@@ -1,10 +1,11 @@
 """LabVIEW's TDMS files, through npTDMS. Only the channels that are asked for are read."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from paraaf_keras.formats.columns import Column, describe
 from paraaf_keras.formats.guards import CUT_SHORT, parsing
 from paraaf_keras.formats.records.series import Matrix, side_by_side
 from paraaf_keras.formats.records.source import Source
-from paraaf_keras.formats.records.traces import Trace, gather
+from paraaf_keras.formats.records.traces import Trace, gather, in_sequence
 from paraaf_keras.formats.signatures import TDMS
 from paraaf_keras.formats.units import Unit, find_unit, stated_unit
 
@@ -25,9 +26,10 @@ _SECOND = np.timedelta64(1, "s")
 
 @dataclass(frozen=True)
 class _Channel:
-    """A channel as an array on disk, with time stamps as seconds since 1970."""
+    """A channel as an array on disk, with time stamps as seconds since 1970. Its first values may be `skipped`."""
 
     channel: Any
+    skipped: int = 0
 
     @property
     def shape(self) -> tuple[int]:
@@ -38,7 +40,7 @@ class _Channel:
         return self.channel.dtype
 
     def read(self, first: int, stop: int) -> np.ndarray:
-        values = self.channel.read_data(first, stop - first)
+        values = self.channel.read_data(self.skipped + first, stop - first)
         return (values - np.datetime64("1970")) / _SECOND if values.dtype.kind == "M" else values
 
     def __getitem__(self, rows: slice) -> np.ndarray:
@@ -64,20 +66,52 @@ def open_tdms(path: Path) -> Iterator[list[Source]]:
         ]
         waveforms = [channel for group in groups for channel in group if _rate(channel)]
         plain = [[one for one in group if not _rate(one) and _axis(one).kind == "time"] for group in groups]
-        yield _waveforms(waveforms, path) + [_table(channels, path) for channels in plain if channels]
+        yield _waveforms(waveforms, _stated_starts(path), path) + [
+            _table(channels, path) for channels in plain if channels
+        ]
 
 
-def _waveforms(channels: list[Any], path: Path) -> list[Source]:
+def _stated_starts(path: Path) -> dict[str, dict[int, np.datetime64]]:
+    """Every start time that segments state for each channel, by the number of values before it.
+
+    npTDMS keeps only the last, so its reader is watched while it goes through the segments.
+    """
+    from nptdms.reader import TdmsReader
+
+    starts: dict[str, dict[int, np.datetime64]] = defaultdict(dict)
+    counts: dict[str, int] = {}
+
+    class Watched(TdmsReader):
+        def _update_object_metadata(self, *arguments: Any) -> None:
+            counts.update((name, found.num_values) for name, found in self.object_metadata.items())
+            super()._update_object_metadata(*arguments)
+
+        def _update_object_properties(self, objects: Any, *arguments: Any) -> None:
+            for name, properties in (objects or {}).items():
+                stamp = dict(properties).get("wf_start_time")
+                if hasattr(stamp, "as_datetime64") and (start := stamp.as_datetime64()) > _FIRST_REAL_DATE:
+                    starts[name][counts.get(name, 0)] = start
+
+    with path.open("rb") as stream:
+        Watched(stream).read_metadata()
+    return starts
+
+
+def _waveforms(channels: list[Any], starts: dict[str, dict[int, np.datetime64]], path: Path) -> list[Source]:
     """A channel that states no start is taken to start with the first that does."""
     uses = Counter((channel.name, round(_rate(channel), 1)) for channel in channels)
-    first = min((start for start in map(_start, channels) if start is not None), default=None)
-    traces = []
+    first = min((start for channel in channels for start in starts[channel.path].values()), default=None)
+    traces: list[Trace] = []
     for channel in channels:
-        rate, start = _rate(channel), _start(channel)
+        rate = _rate(channel)
         name = channel.name if uses[channel.name, round(rate, 1)] == 1 else f"{channel.group_name}/{channel.name}"
-        offset = channel.properties.get("wf_start_offset", 0) * _axis(channel).factor
-        seconds = offset + (0 if start is None else (start - first) / _SECOND)
-        traces.append(Trace(_column(name, channel), len(channel), _Channel(channel).read, rate, float(seconds)))
+        column, offset = _column(name, channel), channel.properties.get("wf_start_offset", 0) * _axis(channel).factor
+        stated = [(at, (start - first) / _SECOND) for at, start in starts[channel.path].items()] or [(0, 0.0)]
+        stated[0] = (0, stated[0][1])  # a start that is written after the data is still that of the first value
+        traces += in_sequence(
+            Trace(column, stop - at, _Channel(channel, at).read, rate, float(seconds + offset))
+            for (at, seconds), (stop, _) in pairwise([*stated, (len(channel), 0.0)])
+        )
     origin: datetime | None = None if first is None else first.astype("datetime64[us]").item().replace(tzinfo=UTC)
     return gather(traces, path, origin)
 
@@ -98,11 +132,6 @@ def _rate(channel: Any) -> float:
     step, axis = channel.properties.get("wf_increment", 1), _axis(channel)
     is_stated = step > 0 and (step != 1 or axis.factor != 1)
     return 1 / (step * axis.factor) if is_stated and axis.kind == "time" and channel.dtype.kind != "M" else 0.0
-
-
-def _start(channel: Any) -> Any:
-    start = channel.properties.get("wf_start_time")
-    return start if isinstance(start, np.datetime64) and start > _FIRST_REAL_DATE else None
 
 
 def _column(name: str, channel: Any) -> Column:

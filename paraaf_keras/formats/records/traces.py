@@ -1,8 +1,8 @@
 """Formats that store each channel on its own, with its own rate and start."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import combinations
 from pathlib import Path
@@ -42,6 +42,16 @@ class Trace:
 def slices(values: np.ndarray) -> Callable[[int, int], np.ndarray]:
     """The `read` of a trace that is in memory."""
     return lambda first, stop: values[first:stop]
+
+
+def in_sequence(traces: Iterable[Trace]) -> Iterator[Trace]:
+    """Each piece right after the last of its channel, unless a gap lies between. Stamps may jitter or repeat."""
+    latest: dict[Column, Trace] = {}
+    for trace in traces:
+        before = latest.get(trace.column)
+        is_next = before and trace.start < before.end + 0.75 / trace.rate
+        latest[trace.column] = replace(trace, start=before.end) if before and is_next else trace
+        yield latest[trace.column]
 
 
 def gather(traces: Iterable[Trace], path: Path, origin: datetime | None = None) -> list[Source]:
@@ -92,7 +102,7 @@ def _share_time(one: Sequence[Trace], other: Sequence[Trace]) -> bool:
 
 
 def _align(channels: list[list[Trace]], path: Path, origin: datetime | None) -> Samples:
-    """The channels on one clock. What no trace covers is a gap."""
+    """The channels on one clock, over the time that they share. What no trace covers is a gap."""
     longest = max(channels, key=_length)
     vibrating = [pieces for pieces in channels if not pieces[0].column.is_thermometer]
     if apart := [pieces[0] for pieces in vibrating if not _share_time(pieces, longest)]:
@@ -122,7 +132,19 @@ def _align(channels: list[list[Trace]], path: Path, origin: datetime | None) -> 
     values = np.full((length, len(channels)), np.nan, dtype)
     for place, (trace, at) in zip(places, traces, strict=True):
         _fill(values[:, at], trace, place, trace.rate / rate)
-    return Samples(values, rate, start=origin and origin + timedelta(seconds=first))
+    shared = _shared_rows(values[:, : max(len(vibrating), 1)])
+    return Samples(values[shared], rate, start=origin and origin + timedelta(seconds=first + shared.start / rate))
+
+
+def _shared_rows(values: np.ndarray) -> slice:
+    """From the last channel's start to the first one's end. A channel that lasts under half as long has no say."""
+    known = (~np.isnan(column) for column in values.T)
+    spans = [(int(one.argmax()), len(one) - int(one[::-1].argmax())) for one in known if one.any()] or [
+        (0, len(values))
+    ]
+    longest = max(stop - start for start, stop in spans)
+    starts, stops = zip(*((start, stop) for start, stop in spans if 2 * (stop - start) >= longest), strict=True)
+    return slice(max(starts), min(stops)) if 4 * (min(stops) - max(starts)) >= longest else slice(0, len(values))
 
 
 def _fill(column: np.ndarray, trace: Trace, place: float, pace: float) -> None:
