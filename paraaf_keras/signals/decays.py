@@ -38,7 +38,7 @@ def find_decays(record: Record, columns: Sequence[int], spectrum: Spectrum) -> l
     motion = np.zeros(len(record.samples))
     for weight, (values, _) in zip(main * spectrum.gains, detrended(record, columns), strict=True):
         motion += weight * values
-    known = np.logical_and.reduce(np.isfinite(record.samples)[:, columns], axis=1)
+    known = np.asarray(np.isfinite(record.samples)[:, columns].all(axis=1))
     falling = [part for part in _free_stretches(_is_free(motion, known)) if _falls(motion[part][known[part]])]
     energies = [np.var(motion[stretch]) * (stretch.stop - stretch.start) for stretch in falling]
     decays: list[Decay] = []

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,7 @@ class Identification:
     transient: Transient | None = None  # an earthquake or a knock that dominates the record
     glitches: int = 0  # samples of the working channels that were left out
     left_out: Mapping[str, str] = field(default_factory=dict)  # the file's other columns, and why each is no channel
+    start: datetime | None = None  # of the record
 
     @property
     def shape_sd(self) -> Floats:
@@ -67,7 +69,7 @@ class Identification:
             parts.append(f"hum at {', '.join(f'{frequency:.4g}' for frequency in self.hum)} Hz was left out")
         if event := self.transient:
             parts.append(
-                f"a transient at {event.start:.4g} s dominates, with a peak of {event.peak:.3g} at {event.channel}"
+                f"a transient at {event.start:.4g} s dominates, with a peak of {event.peak:.3g} in channel {event.channel}"
             )
         return "; ".join(parts)
 
@@ -87,6 +89,7 @@ class Identification:
         faults = [vars(fault) for fault in self.faults]
         return {
             "record": self.record,
+            "start": self.start and self.start.isoformat(),
             "modes": modes,
             "faults": faults,
             "hum_hz": list(self.hum),
@@ -127,6 +130,7 @@ def identify(record: Record) -> Identification:
         transient=transient,
         glitches=glitches,
         left_out=record.left_out,
+        start=record.start,
     )
 
 

@@ -18,7 +18,7 @@ MAX_DAMPING = 0.15  # for a pole that stands alone; broad poles that lean on eac
 
 
 class Pole(NamedTuple):
-    """A point of the stabilisation diagram. Its `fate` is "mode", or why it was rejected."""
+    """A point of the stabilisation diagram. Its `fate` is "mode", "decay" (a mode without an order), or why it is none."""
 
     frequency: float
     order: int
@@ -53,6 +53,7 @@ def select_modes(spectrum: Spectrum, decaying: Sequence[Candidate]) -> Selection
             own[candidate.members] = fates[candidate]
         diagram += map(Pole, np.abs(poles.roots).tolist(), poles.orders.tolist(), own)
     kept = [peak.candidate for peak in modes]
+    diagram += [Pole(abs(mode.root), 0, "decay") for mode in kept if mode.is_decay]
     return Selection(
         [at_usual_amplitude(peak, kept) for peak in modes],
         [peak.shape_spread() for peak in modes],

@@ -59,6 +59,23 @@ def test_a_record_is_not_overwritten(folder):
     assert (folder / "good.csv").read_bytes() == before
 
 
+@pytest.mark.parametrize("option", ["--out", "--plot"])
+def test_a_forgotten_output_name_costs_no_record(folder, option):
+    before = (folder / "good.csv").read_bytes()
+    done = run(option, folder / "good.csv", folder / "dead.npz")
+    assert done.exit_code == 2 and not done.stdout and (folder / "good.csv").read_bytes() == before
+
+
+def test_other_columns_are_named_and_temperatures_reach_the_modes_file(folder, tmp_path):
+    header, *rows = (folder / "good.csv").read_text().splitlines()
+    lines = [f"{header},air (°C),load (kN)", *(f"{row},-2.5,{number % 7}" for number, row in enumerate(rows))]
+    (tmp_path / "r.csv").write_text("\n".join(lines), encoding="utf-8")
+    done = run(tmp_path / "r.csv", "--out", tmp_path / "m.csv")
+    assert "left out: load" in done.stdout and "air: -2.5 °C" in done.stdout
+    assert read_modes(tmp_path / "m.csv")[0].temperatures == {"air": -2.5}
+    assert any("load" in name for name in json.loads(run(tmp_path / "r.csv", "--json").stdout)["left_out"])
+
+
 def test_it_starts_without_slow_imports(folder):
     command = [sys.executable, "-X", "importtime", "-c", "from paraaf_keras.cli.main import main; main()"]
     imports = subprocess.run([*command, "identify", folder / "good.csv"], capture_output=True, text=True, check=True)
