@@ -77,6 +77,7 @@ def _stated_starts(path: Path) -> dict[str, dict[int, np.datetime64]]:
     npTDMS keeps only the last, so its reader is watched while it goes through the segments.
     """
     from nptdms.reader import TdmsReader
+    from nptdms.timestamp import TdmsTimestamp
 
     starts: dict[str, dict[int, np.datetime64]] = defaultdict(dict)
     counts: dict[str, int] = {}
@@ -89,7 +90,7 @@ def _stated_starts(path: Path) -> dict[str, dict[int, np.datetime64]]:
         def _update_object_properties(self, objects: Any, *arguments: Any) -> None:
             for name, properties in (objects or {}).items():
                 stamp = dict(properties).get("wf_start_time")
-                if hasattr(stamp, "as_datetime64") and (start := stamp.as_datetime64()) > _FIRST_REAL_DATE:
+                if isinstance(stamp, TdmsTimestamp) and (start := stamp.as_datetime64()) > _FIRST_REAL_DATE:
                     starts[name][counts.get(name, 0)] = start
 
     with path.open("rb") as stream:
