@@ -11,7 +11,7 @@ from pathlib import Path
 
 from paraaf_keras.errors import InputError
 
-_END_BYTES = 4096
+_HEAD_BYTES = 4096
 _TERMINATIONS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
@@ -28,7 +28,7 @@ def starting(pattern: bytes) -> Callable[[Path], bool]:
 
     def test(path: Path) -> bool:
         with path.open("rb") as file:
-            return re.match(pattern, file.read(_END_BYTES), re.DOTALL) is not None
+            return re.match(pattern, file.read(_HEAD_BYTES), re.DOTALL) is not None
 
     return test
 
@@ -98,7 +98,8 @@ def check_output(target: str | Path | None, kind: Kind, *inputs: str | Path) -> 
         raise InputError(f"{target} cannot be written, since {folder} is no folder that you may write in")
     if not target.exists():
         return
-    protect_inputs(target, *inputs)
+    if any(Path(path).exists() and target.samefile(path) for path in inputs):
+        raise InputError(f"{target} is one of the inputs: give the output another name")
     if not target.is_file() or (target.stat().st_size and not kind.recognises(target)):
         raise InputError(
             f"{target} exists, and is not a {kind.name} that paraaf wrote, so it is kept: "
@@ -106,14 +107,8 @@ def check_output(target: str | Path | None, kind: Kind, *inputs: str | Path) -> 
         )
 
 
-def protect_inputs(target: str | Path | None, *inputs: str | Path) -> None:
-    """Refuse an output that would replace one of the job's own inputs."""
-    if target and Path(target).exists() and any(Path(path).exists() and Path(target).samefile(path) for path in inputs):
-        raise InputError(f"{target} is one of the inputs: give the output another name")
-
-
 @contextmanager
-def atomic_path(target: str | Path, kind: Kind = PRIVATE) -> Iterator[Path]:
+def atomic_path(target: str | Path, kind: Kind) -> Iterator[Path]:
     """Yield a scratch path with `target`'s name, and move it into place if the block succeeds.
 
     Missing folders are made only then, so work that fails or is terminated leaves nothing behind.
