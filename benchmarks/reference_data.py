@@ -9,11 +9,12 @@ import scipy.linalg
 from measuring import PARAAF, run_command
 
 from paraaf_keras.modal.dataset import Dataset
-from paraaf_keras.simulation.datasets import Campaign
+from paraaf_keras.simulation import datasets
+from paraaf_keras.simulation.intact import Intact
+from paraaf_keras.simulation.noises import named_noise
 from paraaf_keras.simulation.scenarios import draw_losses
-from paraaf_keras.simulation.simulator import Simulator, named_noise
+from paraaf_keras.simulation.simulator import Simulator
 from paraaf_keras.structures.model import Structure
-from paraaf_keras.structures.modes import compute_modes
 
 TEST_SEED = 2027
 
@@ -38,11 +39,10 @@ class DenseSolver:
 
 def measure(structure, losses, noise="field", seed=TEST_SEED, dense=False) -> Dataset:
     """One noisy measurement for each row of `losses`."""
-    levels = named_noise(structure, noise)
-    simulator = (
-        Simulator(compute_modes(structure), DenseSolver(structure)) if dense else Simulator.of(structure, levels)
-    )
-    return Campaign(simulator, levels).measure(losses, np.random.default_rng([seed, 1]))
+    intact = Intact.of(structure).as_measured()
+    levels = named_noise(intact, noise)
+    simulator = Simulator(intact.modes, DenseSolver(structure)) if dense else Simulator.of(intact, levels)
+    return datasets.measure(simulator, levels, losses, np.random.default_rng([seed, 1]))
 
 
 def unseen(structure, noise="field", samples=6000, seed=TEST_SEED, dense=True) -> Dataset:

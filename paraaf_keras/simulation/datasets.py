@@ -1,10 +1,11 @@
 """Simulated data sets, the same for a seed on any number of workers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
@@ -15,13 +16,14 @@ from paraaf_keras.progress import progress
 from paraaf_keras.simulation.intact import Intact
 from paraaf_keras.simulation.noises import named_noise
 from paraaf_keras.simulation.scenarios import draw_losses
-from paraaf_keras.simulation.simulator import Simulator
+from paraaf_keras.simulation.simulator import Losses, Simulator
 from paraaf_keras.simulation.workers import run_chunks
 from paraaf_keras.structures.model import Structure
 
 CHUNK = 1000  # cases that share a seed
+MOST_DENSE = 1000  # elements, past which a data set's losses stay sparse
 
-Measuring = Callable[[Floats, np.random.Generator], tuple[Floats, Floats]]
+Measuring = Callable[[Losses, np.random.Generator], tuple[Floats, Floats]]
 
 
 def simulate(
@@ -37,27 +39,32 @@ def simulate(
 
     Modes in which no sensor moves are left out.
     """
-    most = MAX_VALUES // (structure.modes * (1 + len(structure.sensors)) + len(structure.element_names))
+    elements = len(structure.element_names)
+    most = MAX_VALUES // (structure.modes * (1 + len(structure.sensors)) + elements * (elements <= MOST_DENSE))
     if not 0 < samples <= most:
         raise InputError(f"the number of samples must be from 1 to {most:,} for this structure, got {samples:,}")
     rng = np.random.default_rng(seed)
     losses = draw_losses(structure, scenarios, samples, healthy, rng)
-    intact = Intact.of(structure)
-    intact = replace(intact, modes=replace(intact.modes, turning=intact.used))  # as measured: nothing is turned back
+    intact = Intact.of(structure).as_measured()
     levels = named_noise(intact, noise)
     return measure(Simulator.of(intact, levels), levels, losses, rng, scheduler)
 
 
 def measure(
-    simulator: Simulator, noise: Noise, losses: Floats, rng: np.random.Generator, scheduler: str | None = None
+    simulator: Simulator, noise: Noise, losses: Losses, rng: np.random.Generator, scheduler: str | None = None
 ) -> Dataset:
     """One noisy measurement for each row of `losses`."""
     frequencies, shapes = in_chunks(partial(_measure, simulator, noise), losses, rng, scheduler)
-    return Dataset(frequencies, shapes, losses, simulator.reference.sensors, noise.name)
+    return Dataset(frequencies, shapes, labels(losses), simulator.reference.sensors, noise.name)
+
+
+def labels(losses: Losses) -> Any:
+    """Losses as a data set holds them."""
+    return losses.toarray() if isinstance(losses, sparse.csr_array) and losses.shape[1] <= MOST_DENSE else losses
 
 
 def in_chunks(
-    work: Measuring, losses: Floats, rng: np.random.Generator, scheduler: str | None
+    work: Measuring, losses: Losses, rng: np.random.Generator, scheduler: str | None
 ) -> tuple[Floats, Floats]:
     """The frequencies and shapes that `work` gives for the rows of `losses`, each chunk with its own seed."""
     count = losses.shape[0]
@@ -71,14 +78,5 @@ def in_chunks(
     return whole[0], whole[1]
 
 
-def _measure(simulator: Simulator, noise: Noise, losses: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def _measure(simulator: Simulator, noise: Noise, losses: Losses, rng: np.random.Generator) -> tuple[Floats, Floats]:
     return noise.add(*apply_change(simulator.changes(losses, noise.stiffness, 0.0, rng), simulator.reference), rng)
-
-
-@dataclass(frozen=True)
-class Campaign:
-    simulator: Simulator
-    noise: Noise
-
-    def measure(self, losses: Floats, rng: np.random.Generator) -> Dataset:
-        return measure(self.simulator, self.noise, losses, rng)

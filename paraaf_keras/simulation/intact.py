@@ -66,6 +66,10 @@ class Intact:
             raise InputError(f"mode {count} of {self.structure.name} cannot be used, as {reason}")
         return self.only(kept, reason)
 
+    def as_measured(self) -> "Intact":
+        """With close modes left as they come, not turned back."""
+        return replace(self, modes=replace(self.modes, turning=self.used))
+
     def turned_onto(self, reference: Modes) -> "Intact":
         """With the signs of the same modes as measured, and close ones mixed and ordered as those are."""
         frequencies = self.modes.frequencies.copy()

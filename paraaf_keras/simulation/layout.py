@@ -1,22 +1,27 @@
 """What a layout of sensors can see, and a better one, before any training."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
-from paraaf_keras.arrays import Floats
+from paraaf_keras.arrays import Floats, Integers
 from paraaf_keras.errors import InputError
-from paraaf_keras.modal.evidence import flexibility
-from paraaf_keras.modal.noise import Noise
+from paraaf_keras.inference import tabulation
+from paraaf_keras.inference.causes import flexibility
+from paraaf_keras.inference.measurement import Measurement
+from paraaf_keras.inference.screen import LOOK_ALIKE_DISTANCE, Limits, Screen
+from paraaf_keras.modal.change import modal_change
 from paraaf_keras.simulation.intact import Intact
-from paraaf_keras.simulation.noises import named_noise
+from paraaf_keras.simulation.placement import best_places
+from paraaf_keras.simulation.regions import whitened
 from paraaf_keras.simulation.twin import Twin
 from paraaf_keras.structures.model import Structure
-from paraaf_keras.structures.modes import compute_modes
-from paraaf_keras.structures.sensitivity import sensitivities
 
-EXCHANGE_ROUNDS = 2
-PRIOR_LOSS = 0.01  # small, as most elements are intact: a larger one spends sensors on patterns that damage never makes
+MOST_LOOK_ALIKES = 100
+MOST_PLACES = 600  # of more, a random choice stands for all, as neighbours differ little
+AT_ONCE = 500  # elements
 
 
 @dataclass(frozen=True)
@@ -26,65 +31,68 @@ class Visibility:
     id: int
     name: str
     detectable_loss: float  # found by one measurement in 9 cases of 10; extrapolated past the largest trained loss
-    look_alikes: tuple[int, ...]  # elements whose damage can pass for this one's, even at the largest trained loss
+    look_alikes: tuple[int, ...]  # the nearest 100 whose damage can pass for this one's, even at the largest loss
 
 
 def visibility(structure: Structure, noise: str = "field") -> list[Visibility]:
     """Each element's smallest detectable loss and its look-alikes."""
-    evidence = Twin.of(structure, noise).evidence()
-    signals = evidence.strengths * flexibility(np.maximum(evidence.detectable_loss, evidence.max_loss))
-    rows = []
-    for index, name in enumerate(structure.element_names):
-        alike = np.flatnonzero(evidence.look_alikes(index, signals[index])).tolist()
-        others = tuple(other + 1 for other in alike if other != index)
-        rows.append(Visibility(index + 1, name, float(evidence.detectable_loss[index]), others))
-    return rows
+    return twin_visibility(Twin.of(structure, noise))
 
 
 def suggest_sensors(structure: Structure, count: int) -> Structure:
-    """The structure with `count` translational sensors, placed to leave the least total variance in the losses.
-
-    The first goes where every mode moves well, so that all can be identified. The others are added one at a time, then
-    each in turn is moved to the best free place. All places have the same noise, so none gains by moving little.
-    """
-    everywhere = structure.with_candidate_sensors()
-    places = len(everywhere.sensors)
-    if not 1 <= count <= places:
-        raise InputError(f"{structure.name} has {places} places for a sensor: ask for 1 to {places}, not {count}")
-    design = _Design(everywhere, named_noise(Intact.of(everywhere), "field").at_least(1e-6))
-    chosen = [int(np.log(np.abs(compute_modes(everywhere).shapes) + 1e-6).sum(axis=0).argmax())]
-    design.update(chosen[0], sign=1)
-    for _ in range((count - 1) * (1 + EXCHANGE_ROUNDS)):
-        if len(chosen) == count:
-            design.update(chosen.pop(1), sign=-1)
-        gains = design.gains()
-        gains[chosen] = -np.inf
-        chosen.append(int(gains.argmax()))
-        design.update(chosen[-1], sign=1)
-    return replace(everywhere, placements=tuple(everywhere.placements[place] for place in sorted(chosen)))
+    """The structure with `count` translational sensors, placed to leave the least total variance in the losses."""
+    places = structure.with_candidate_sensors().placements
+    if not 1 <= count <= len(places):
+        raise InputError(
+            f"{structure.name} has {len(places)} places for a sensor: ask for 1 to {len(places)}, not {count}"
+        )
+    tried = np.sort(np.random.default_rng(0).permutation(len(places))[: max(MOST_PLACES, 2 * count)])
+    chosen = best_places(Intact.of(replace(structure, placements=tuple(places[place] for place in tried))), count)
+    return replace(structure, placements=tuple(places[place] for place in tried[chosen]))
 
 
-class _Design:
-    """A linear Gaussian model of the losses and of each shape's unknown scale, seen through the sensors so far."""
+def twin_visibility(twin: Twin) -> list[Visibility]:
+    largest, names = twin.structure.max_loss, twin.structure.element_names
+    changes = single_changes(twin, largest)
+    detectable = screen_of(twin, changes).detectable_loss
+    alike = _look_alikes(whitened(changes, twin.healthy.expect()), flexibility(detectable) / flexibility(largest))
+    return [
+        Visibility(number, name, float(loss), tuple((others + 1).tolist()))
+        for number, (name, loss, others) in enumerate(zip(names, detectable, alike, strict=True), 1)
+    ]
 
-    def __init__(self, structure: Structure, noise: Noise) -> None:
-        frequencies, shapes = sensitivities(structure)
-        self.elements, modes = frequencies.shape
-        scales = np.eye(modes)[:, :, None] * compute_modes(structure).shapes
-        # (places, modes, unknowns), in standard deviations of the noise for one of each unknown's prior.
-        self.rows = (np.concatenate([PRIOR_LOSS * shapes, scales]) / noise.shape).T.copy()
-        known = np.concatenate([PRIOR_LOSS * frequencies / noise.frequency, np.zeros((modes, modes))])
-        self.weighted = self.rows @ np.linalg.inv(np.eye(len(known)) + known @ known.T)  # rows times the covariance
 
-    def gains(self) -> Floats:
-        """(places,): how much a sensor at each would lower the sum of the losses' variances."""
-        losses = self.weighted[..., : self.elements]
-        spread = np.eye(self.rows.shape[1]) + self.weighted @ self.rows.mT
-        return np.linalg.solve(spread, losses @ losses.mT).trace(axis1=1, axis2=2)
+def single_changes(twin: Twin, loss: float) -> Floats:
+    """(elements, entries): the modal change when each element alone has this `loss`."""
+    losses = loss * sparse.eye_array(len(twin.structure.element_names), format="csr")
+    data = twin.measure(losses, np.random.default_rng(0), measured=False)
+    return modal_change(data.frequencies, data.mode_shapes, twin.reference)
 
-    def update(self, place: int, sign: int) -> None:
-        """Add a sensor, or with a `sign` of -1 take it away."""
-        own = self.weighted[place].copy()
-        step = np.linalg.solve(sign * np.eye(len(own)) + own @ self.rows[place].T, own)
-        flat = self.weighted.reshape(-1, own.shape[1])
-        flat -= (flat @ self.rows[place].T) @ step
+
+def screen_of(twin: Twin, changes: Floats) -> Screen:
+    """The quick test that a trained model would make, from each element's change at the largest loss."""
+    largest, reference, usual = twin.structure.max_loss, twin.reference, twin.healthy.expect()
+    # An element that changes nothing at all still needs a direction.
+    linear = changes / flexibility(largest) + 1e-12 * usual.deviations
+    _, tables = tabulation.from_terms(linear, np.zeros((len(linear), 1)), largest, reference)
+    healthy = Measurement(reference, reference.frequencies, usual.mean, usual)
+    screen = Screen(healthy, tables, Limits(np.inf, tabulation.signal_limit(tables), 0), twin.uniform_limit, False)
+    screen.limits = replace(
+        screen.limits, score=tabulation.score_limit(screen, tables, usual.deviations**2, usual.factors)
+    )
+    return screen
+
+
+def _look_alikes(signals: Floats, detectable: Floats) -> Iterator[Integers]:
+    """For each element, from the whitened changes at the largest loss, and their detectable multiples."""
+    lengths = np.linalg.norm(signals, axis=1) + 1e-12
+    directions = (signals / lengths[:, None]).astype(np.float32)
+    for start in range(0, len(signals), AT_ONCE):
+        some = slice(start, start + AT_ONCE)
+        multiple = np.maximum(detectable[some, None], 1)
+        own = multiple * lengths[some, None]
+        along = own * (directions[some] @ directions.T)
+        imitation = along.clip(0, multiple * lengths)  # the other's loss is no larger than this one's
+        for element, left in enumerate(own**2 - imitation * (2 * along - imitation), start):
+            near = np.setdiff1d(np.flatnonzero(left < LOOK_ALIKE_DISTANCE**2), [element], assume_unique=True)
+            yield np.sort(near[np.argsort(left[near])[:MOST_LOOK_ALIKES]])

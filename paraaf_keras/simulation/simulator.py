@@ -3,20 +3,25 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from paraaf_keras.arrays import Floats
-from paraaf_keras.modal.change import align, modal_change
+from paraaf_keras.modal.change import modal_change
 from paraaf_keras.modal.noise import Noise
 from paraaf_keras.modal.pairing import pair_batch
 from paraaf_keras.modal.types import Modes
 from paraaf_keras.simulation.intact import Intact
-from paraaf_keras.structures.solvers import Solver, make_solver
+from paraaf_keras.structures.solvers import Solver, make_low_rank_solver, make_solver
 from paraaf_keras.structures.solvers.exact import hertz
+from paraaf_keras.structures.solvers.low_rank import LowRankSolver
 
 SPARE_MODES = 2  # solved beyond the last, if damage could bring them below it
 SOLVER_SHARE = 0.05  # the solver's worst error over the noise
+LOW_RANK_MARGIN = 4  # its errors are a small share of each case's own change, so the typical one is far below the worst
 CLEAN_TOLERANCE = 1e-7
 CASES_PER_BUILD = 25  # share one draw of model error
+
+Losses = Floats | sparse.csr_array  # (cases, elements)
 
 
 @dataclass(frozen=True)
@@ -24,43 +29,43 @@ class Simulator:
     """A structure's solver, with modes that keep the identity they have in `reference`, the intact state."""
 
     reference: Modes
-    solver: Solver
+    solver: Solver | LowRankSolver
     faint: float = 0.0  # a shape that is read less strongly is not one of the reference's, however like it
 
     @classmethod
     def of(cls, intact: Intact, noise: Noise) -> "Simulator":
         """A simulator whose solver's error is well under `noise`."""
-        reference = intact.modes
+        reference, count = intact.modes, _modes_to_solve(intact)
         # The tolerance is on the length of a shape's error, and ten times that of a frequency's.
         typical = np.median(noise.deviations(reference)) * np.sqrt(max(len(reference.sensors), 1))
-        tolerance = np.clip(min(SOLVER_SHARE * typical, noise.frequency.min()), CLEAN_TOLERANCE, 1e-3)
+        tolerance = float(np.clip(min(SOLVER_SHARE * typical, noise.frequency.min()), CLEAN_TOLERANCE, 1e-3))
         faint = np.linalg.norm(intact.expansion.readings[intact.used], axis=1).min() / 3
-        return cls(reference, make_solver(intact.structure, _modes_to_solve(intact), float(tolerance)), float(faint))
+        solver = make_low_rank_solver(intact.structure, count, LOW_RANK_MARGIN * tolerance)
+        return cls(reference, solver or make_solver(intact.structure, count, tolerance), float(faint))
 
-    def solve(self, scales: Floats) -> tuple[Floats, Floats]:
-        """Frequencies and unit shapes for element stiffnesses `scales` (cases, elements), 1 being intact."""
-        frequencies, shapes = self.solver(scales)
-        unseen = np.vecdot(shapes, shapes) < self.faint**2
-        unseen &= (~unseen).sum(axis=1, keepdims=True) >= len(self.reference.frequencies)
-        frequencies[unseen] *= 1e3  # out of every mode's reach
-        frequencies, shapes = pair_batch(frequencies, shapes, self.reference)
-        return frequencies, align(shapes, self.reference.shapes)
-
-    def changes(self, losses: Floats, scatter: float, model_error: float, rng: np.random.Generator) -> Floats:
+    def changes(self, losses: Losses, scatter: float, model_error: float, rng: np.random.Generator) -> Floats:
         """(cases, entries): the modal change after `losses`, with element stiffnesses scattered anew for each case.
 
         With a `model_error`, each case happens to a structure whose elements differ that much from the model's, and is
         seen as a change from that structure's own healthy state, as it is through a baseline.
         """
-        scales = 1 - losses
+        losses = sparse.csr_array(losses)
+        if isinstance(self.solver, LowRankSolver):
+            return self._change(*self.solver(losses, scatter, model_error, rng))
+        scales = 1 - losses.toarray()
         if scatter:
-            scales *= np.maximum(1 + scatter * rng.standard_normal(losses.shape), 0.1)
+            scales *= np.maximum(1 + scatter * rng.standard_normal(scales.shape), 0.1)
         if not model_error:
-            return modal_change(*self.solve(scales), self.reference)
-        builds = np.exp(model_error * rng.standard_normal((len(losses) // CASES_PER_BUILD + 1, losses.shape[1])))
-        build_of = np.arange(len(losses)) // CASES_PER_BUILD
-        healthy = modal_change(*self.solve(builds), self.reference)[build_of]
-        return modal_change(*self.solve(scales * builds[build_of]), self.reference) - healthy
+            return self._change(*self.solver(scales))
+        builds = np.exp(model_error * rng.standard_normal((len(scales) // CASES_PER_BUILD + 1, scales.shape[1])))
+        build_of = np.arange(len(scales)) // CASES_PER_BUILD
+        return self._change(*self.solver(scales * builds[build_of])) - self._change(*self.solver(builds))[build_of]
+
+    def _change(self, frequencies: Floats, shapes: Floats) -> Floats:
+        unseen = np.vecdot(shapes, shapes) < self.faint**2
+        unseen &= (~unseen).sum(axis=1, keepdims=True) >= len(self.reference.frequencies)
+        frequencies[unseen] *= 1e3  # out of every mode's reach
+        return modal_change(*pair_batch(frequencies, shapes, self.reference), self.reference)
 
 
 def _modes_to_solve(intact: Intact) -> int:

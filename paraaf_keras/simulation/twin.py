@@ -3,31 +3,33 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import cast
 
 import numpy as np
 
 from paraaf_keras.arrays import Floats, Integers
 from paraaf_keras.errors import InputError
+from paraaf_keras.inference.causes import flexibility
 from paraaf_keras.inference.healthy import HealthyState, learn_healthy_state
 from paraaf_keras.inference.healthy.tracking import evenly
+from paraaf_keras.inference.posterior import MODEL_ERROR
 from paraaf_keras.modal.change import align, apply_change, modal_change
 from paraaf_keras.modal.dataset import Dataset
-from paraaf_keras.modal.evidence import HEALTHY_DRAWS, Evidence, flexibility
 from paraaf_keras.modal.noise import Noise
 from paraaf_keras.modal.pairing import pair_batch
 from paraaf_keras.modal.types import BadCase, Modes
-from paraaf_keras.simulation.datasets import in_chunks
+from paraaf_keras.simulation.datasets import in_chunks, labels
 from paraaf_keras.simulation.intact import Intact
 from paraaf_keras.simulation.noises import named_noise
+from paraaf_keras.simulation.regions import MOST_REGIONS, find_regions, whitened, worth_damaging
 from paraaf_keras.simulation.scenarios import draw_losses
-from paraaf_keras.simulation.simulator import Simulator
+from paraaf_keras.simulation.simulator import Losses, Simulator
 from paraaf_keras.structures.diagnosis import checked_tuning
 from paraaf_keras.structures.model import Structure
 from paraaf_keras.structures.updating import Tuning, at_sensors
 
 MAX_ENTRIES = 4000  # of a modal change, as the work on one grows with their square
 HEALTHY_SHARE = 0.06
-MODEL_ERROR = 0.06  # scatter of element stiffness that stands for all that tuning leaves wrong, masses included
 TUNING_CASES = 200  # spread over the baseline; their mean is far more certain than any model
 
 
@@ -40,6 +42,7 @@ class Twin:
     model_error: float = 0.0
     tuning: Tuning | None = None
     scheduler: str | None = None
+    baseline: tuple[Modes, ...] = ()
 
     @classmethod
     def of(
@@ -70,7 +73,8 @@ class Twin:
             levels = named_noise(intact, noise).scaled(np.sqrt(1 + 1 / healthy.cases))
             stated = HealthyState.assumed(healthy.reference, levels, intact.patterns)
             healthy = replace(healthy, noise=levels, deviations=stated.deviations, scatter=stated.scatter, tail=np.inf)
-        return cls(intact, healthy, MODEL_ERROR, tuning, scheduler)
+        cases = tuple(case for case in baseline if isinstance(case, Modes))
+        return cls(intact, healthy, MODEL_ERROR, tuning, scheduler, cases)
 
     @property
     def structure(self) -> Structure:
@@ -108,26 +112,38 @@ class Twin:
     def uniform_limit(self) -> float:
         return self.healthy.uniform_limit
 
-    @cached_property
+    @property
     def regions(self) -> Integers:
-        """(elements,): each element's region, from 0. A network tells regions apart."""
-        return np.arange(len(self.structure.element_names))
+        """(elements,): each element's region, from 0. In a small structure each has its own."""
+        return self._regions[0]
+
+    @cached_property
+    def _regions(self) -> tuple[Integers, Integers]:
+        """With the elements that samples damage."""
+        every, largest = np.arange(len(self.structure.element_names)), self.structure.max_loss
+        if len(every) <= MOST_REGIONS:
+            return every, every
+        signals = whitened(self.patterns, self.healthy.expect())
+        signals *= flexibility(largest)  # as in a member that nothing relieves
+        return find_regions(signals), worth_damaging(signals)
 
     @cached_property
     def simulator(self) -> Simulator:
         return Simulator.of(self.intact, self.noise)
 
     def sample(self, count: int, rng: np.random.Generator, *, measured: bool = True) -> Dataset:
-        """Random scenarios, some healthy. Unless `measured`, they hold the scatter of stiffness and no other noise."""
-        losses = draw_losses(self.structure, "random", count, HEALTHY_SHARE, rng)
-        return replace(self.measure(losses, rng, measured=measured), stiffness_loss=losses.astype(np.float32))
+        """Random scenarios, some healthy. Unless `measured`, they have no noise, and their losses are sparse."""
+        losses = draw_losses(self.structure, "random", count, HEALTHY_SHARE, rng, among=self._regions[1])
+        data, losses = self.measure(losses, rng, measured=measured), losses.astype(np.float32)
+        return replace(data, stiffness_loss=labels(losses) if measured else losses)
 
-    def measure(self, losses: Floats, rng: np.random.Generator, *, measured: bool = True) -> Dataset:
+    def measure(self, losses: Losses, rng: np.random.Generator, *, measured: bool = True) -> Dataset:
         """One measurement for each row of `losses` (cases, elements), with the noise of the healthy state."""
         # Without a baseline nothing says how the weather moves the structure, so it is left out.
         healthy = self.healthy if self.baseline_cases else replace(self.healthy, uniform_limit=0.0)
         work = partial(_measure, self.simulator, healthy, self.model_error, measured and self.noise.name != "clean")
-        return Dataset(*in_chunks(work, losses, rng, self.scheduler), losses, self.reference.sensors, self.noise.name)
+        modes = in_chunks(work, losses, rng, self.scheduler)
+        return Dataset(*modes, cast(Floats, losses), self.reference.sensors, self.noise.name)
 
     def rebased(self, data: Dataset, intact: Modes) -> Dataset:
         """Samples simulated on a model whose healthy modes are `intact`, as the same changes from the baseline."""
@@ -137,19 +153,6 @@ class Twin:
         intact = replace(self.reference, frequencies=frequencies[0], shapes=align(shapes[0], self.reference.shapes))
         frequencies, shapes = apply_change(modal_change(data.frequencies, data.mode_shapes, intact), self.reference)
         return replace(data, frequencies=frequencies, mode_shapes=shapes)
-
-    def evidence(self) -> Evidence:
-        """The tests on this twin's measurements, from each element's damage at half and all of the largest loss."""
-        max_loss, elements = self.structure.max_loss, len(self.structure.element_names)
-        rng = np.random.default_rng(0)
-        half, full = (
-            self.simulator.changes(loss * np.eye(elements), 0, 0, rng) / flexibility(loss)
-            for loss in (max_loss / 2, max_loss)
-        )
-        quadratic = (full - half) / (flexibility(max_loss) - flexibility(max_loss / 2))
-        linear = half - flexibility(max_loss / 2) * quadratic
-        healthy = self.simulator.changes(np.zeros((HEALTHY_DRAWS // 2, elements)), self.noise.stiffness, 0, rng)
-        return Evidence.of(self.reference, self.noise, healthy, linear, quadratic, max_loss, self.uniform_limit)
 
 
 def _typical_modes(baseline: Sequence[Modes | BadCase], structure: Structure) -> Modes:
@@ -166,12 +169,10 @@ def _measure(
     healthy: HealthyState,
     model_error: float,
     noisy: bool,
-    losses: Floats,
+    losses: Losses,
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
     changes = simulator.changes(losses, 0.0, model_error, rng)
     if noisy:
         changes += healthy.sample(len(changes), rng)
-    else:
-        changes += rng.standard_normal((len(changes), len(healthy.scatter))) @ healthy.scatter
     return apply_change(changes, healthy.reference)

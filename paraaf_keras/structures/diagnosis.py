@@ -15,6 +15,7 @@ from paraaf_keras.structures.solvers.exact import eigenpairs, hertz, read_shapes
 from paraaf_keras.structures.updating import Misfit, Tuning, at_sensors, tune, with_spare_modes
 
 NEARER = 0.6  # an alternative counts if it leaves at most this share of the distance to the baseline
+STRAINED = 1.3  # an element's stiffness over the others', past which it may stand for a mass or a support
 REVERSED = 0.4  # a sensor is reversed if its entries are within this share of their size of the model's negated ones
 MODES_TO_TELL = 3  # with fewer, a sensor near a node could look reversed by chance
 VALUES_TO_TELL = 5  # fewer are fitted by some alternative or other, whatever is wrong
@@ -35,10 +36,11 @@ def checked_tuning(structure: Structure, baseline: Modes) -> Tuning:
         advice = f"It fits if {cause.alternative.words}" if cause else CHECKLIST
         raise Misfit(f"{refusal}: {misfit}. {advice}") from None
 
-    tuned = _Search(tuning.structure, measured)
-    cause = search.best(chain(search.wirings(), search.rebuilds() if tuning.concerns else ()))
+    tuned, strained = _Search(tuning.structure, measured), tuning.concerns or _stray(tuning) > np.log(STRAINED)
+    cause = search.best(chain(search.wirings(), search.rebuilds() if strained else ()))
     cause = cause or tuned.best(tuned.wirings())
-    if cause and cause.alternative.plain and _clearly_better(cause.tuning, tuning):
+    cause = cause if cause and _clearly_better(cause.tuning, tuning) else None
+    if cause and cause.alternative.plain and (tuning.concerns or _nearer_shapes(cause.tuning, tuning)):
         raise Misfit(
             f"{refusal}: {_fit(tuning)}. It fits if {cause.alternative.words}: {_fit(cause.tuning)}. "
             "Correct the structure file or the baseline"
@@ -48,7 +50,7 @@ def checked_tuning(structure: Structure, baseline: Modes) -> Tuning:
             f"in the baseline, sensor {sensor} moves against the model in every mode: correct its direction in the "
             "structure file, or the sign of its values"
         )
-    if cause and _clearly_better(cause.tuning, tuning):
+    if cause:
         return replace(tuning, concerns=(*tuning.concerns, f"The model fits better if {cause.alternative.words}."))
     return tuning
 
@@ -105,9 +107,19 @@ class _Search:
 
 
 def _clearly_better(one: Tuning, other: Tuning) -> bool:
-    """Less to doubt, or shapes that are far nearer. The floor is the misfit of well identified shapes."""
+    """Less to doubt, elements that stray far less, or shapes that are far nearer."""
+    calmer = _stray(one) < _stray(other) / 2 and len(one.concerns) == len(other.concerns)
+    return len(one.concerns) < len(other.concerns) or calmer or _nearer_shapes(one, other)
+
+
+def _nearer_shapes(one: Tuning, other: Tuning) -> bool:
+    """The floor is the misfit of well identified shapes."""
     own, others = (np.nansum(1 - tuning.mac_after) + 1e-3 for tuning in (one, other))
-    return len(one.concerns) < len(other.concerns) or own < NEARER**2 * others
+    return own < NEARER**2 * others
+
+
+def _stray(tuning: Tuning) -> float:
+    return float(np.abs(np.log(tuning.scale / np.median(tuning.scale))).max())
 
 
 def _fit(tuning: Tuning) -> str:

@@ -14,7 +14,7 @@ SAMPLES = 30_000
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **options) as started:
         yield started
 
@@ -51,3 +51,10 @@ def test_an_address_where_no_scheduler_answers_is_named(shear4, monkeypatch):
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="no Dask scheduler answers"):
             simulate(shear4, 10, scheduler=f"127.0.0.1:{closed.getsockname()[1]}")
+
+
+def test_a_scheduler_without_workers_is_named(shear4, monkeypatch):
+    monkeypatch.setattr(workers, "WORKER_SECONDS", 0.3)
+    empty = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    with empty, pytest.raises(InputError, match="has no workers"):
+        simulate(shear4, 10, scheduler=empty.scheduler_address)

@@ -13,14 +13,14 @@ from paraaf_keras.simulation.scenarios import draw_losses
 
 
 def test_random_scenarios_have_the_papers_mix_anywhere(frame):
-    losses = draw_losses(frame, "random", 62_000, 0, np.random.default_rng(0))
+    losses = draw_losses(frame, "random", 62_000, 0, np.random.default_rng(0)).toarray()
     assert np.bincount((losses > 0).sum(axis=1)) / 5 == pytest.approx([0, 2100, 5150, 5150], rel=0.03)
     assert (losses > 0).mean(axis=0) == pytest.approx((losses > 0).mean(), rel=0.1)
     assert np.unique(losses).tolist() == [percent / 100 for percent in range(31)]
 
 
 def test_grouped_scenarios_are_the_whole_grid_once(frame):
-    losses = draw_losses(frame, "grouped", 12_400, 0, np.random.default_rng(0))
+    losses = draw_losses(frame, "grouped", 12_400, 0, np.random.default_rng(0)).toarray()
     assert np.bincount((losses > 0).sum(axis=1)).tolist() == [0, 2100, 6300, 4000]
     assert len(np.unique(losses, axis=0)) == 12_400
     assert ((losses[:, [1, 22]] > 0).all(axis=1) & ((losses > 0).sum(axis=1) == 2)).sum() == 900
@@ -29,7 +29,7 @@ def test_grouped_scenarios_are_the_whole_grid_once(frame):
 @given(st.sampled_from(["random", "grouped"]), st.integers(1, 4), st.floats(0.01, 0.9), st.floats(0, 1))
 def test_scenarios_keep_to_the_structures_limits(shear4, kind, most, max_loss, healthy):
     structure = replace(shear4, max_elements=most, max_loss=max_loss)
-    losses = draw_losses(structure, kind, 100, healthy, np.random.default_rng(0))
+    losses = draw_losses(structure, kind, 100, healthy, np.random.default_rng(0)).toarray()
     assert losses.max() <= max_loss + 1e-9
     assert (losses > 0).sum(axis=1).max() <= most
     assert (~losses.any(axis=1)).sum() == round(100 * healthy)

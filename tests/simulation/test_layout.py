@@ -3,6 +3,7 @@ import pytest
 
 from paraaf_keras import InputError, Twin, load_structure, suggest_sensors, visibility
 from paraaf_keras.modal.change import modal_change
+from paraaf_keras.simulation.layout import screen_of, single_changes
 from paraaf_keras.structures.solvers.exact import solve_exact
 
 
@@ -14,11 +15,15 @@ def test_horizontal_sensors_cannot_tell_left_from_right_and_mixed_ones_can(frame
 
 
 def test_the_smallest_detectable_loss_is_found_nine_times_in_ten(frame, measure):
-    twin = Twin.of(frame)
-    evidence = twin.evidence()
-    data = measure(frame, np.tile(np.diag(evidence.detectable_loss)[evidence.detectable_loss < 0.3], (30, 1)))
-    whitened = modal_change(data.frequencies, data.mode_shapes, twin.reference) @ evidence.whitening
-    assert np.mean(evidence.score(whitened) > evidence.score_limit) == pytest.approx(0.91, abs=0.04)
+    twin, losses = Twin.of(frame), np.array([row.detectable_loss for row in visibility(frame)])
+    screen = screen_of(twin, single_changes(twin, frame.max_loss))
+    data = measure(frame, np.tile(np.diag(losses)[losses < 0.3], (30, 1)))
+    quiet = screen.look(np, modal_change(data.frequencies, data.mode_shapes, twin.reference)).quiet
+    assert 0.9 < 1 - quiet.mean() < 0.97
+
+
+def test_a_few_sensors_on_a_space_frame_see_every_mode():
+    assert Twin.of(suggest_sensors(load_structure("asce"), 4)).skipped_modes == {}
 
 
 def test_a_suggested_layout_sees_more_elements(frame):

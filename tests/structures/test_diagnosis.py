@@ -78,6 +78,11 @@ def test_a_mass_that_only_implausible_elements_can_stand_for_is_a_concern(load, 
     assert cause in hint
 
 
+def test_a_smaller_mass_that_is_not_there_is_still_named(load):
+    (hint,) = checked_tuning(load(LADEN.replace("30e3", "10e3")), as_built(load(BRIDGE))).concerns
+    assert "at 8 m is not there" in hint
+
+
 def test_a_bearing_is_tuned_instead_of_the_deck(load):
     tuning = checked_tuning(load(on_spring(5e8)), as_built(load(on_spring(2e8))))
     assert list(tuning.spring_scale.values()) == pytest.approx([0.4], rel=0.03)

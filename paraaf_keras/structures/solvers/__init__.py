@@ -5,26 +5,31 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 from threadpoolctl import threadpool_limits
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.structures.model import Structure
 from paraaf_keras.structures.solvers.bases import snapshot_basis
-from paraaf_keras.structures.solvers.checking import hard_scenarios, worst_error
+from paraaf_keras.structures.solvers.checking import hard_losses, hard_scenarios, worst_error
 from paraaf_keras.structures.solvers.condensed import Condensation, CondensedSolver, ForceMethod, ReducedBasis
 from paraaf_keras.structures.solvers.exact import available_modes, eigenpairs, rigid_shift, solve_exact
+from paraaf_keras.structures.solvers.low_rank import ElementTables, LowRankSolver
+from paraaf_keras.structures.solvers.reanalysis import basis_size
 from paraaf_keras.structures.solvers.subspace import SubspaceSolver
 
-__all__ = ["Solver", "make_solver", "solve_exact"]
+__all__ = ["Solver", "make_low_rank_solver", "make_solver", "solve_exact"]
 
 # Past these sizes, factorising each scenario is quicker than condensing it.
 MAX_REDUNDANTS = 150
 MAX_FORCE_DOFS = 1_500
 MAX_REDUCED_ELEMENTS = 150
 MAX_TABLE_ENTRIES = 12_000_000
+FEW_ELEMENTS = 100  # up to here a reduced basis is as quick as a low-rank update, and needs no approximate scatter
+MOST_FACTORISED = 2_000  # elements, past which factorising each scenario would take days to train on
+NEAR_MISS = 3  # times the tolerance, on the hardest case, is not worth a solver that is tens of times slower
 SINGLE_PRECISION = 3e-5  # from this tolerance up, large tables may be float32, which is twice as quick
-CHUNK_ENTRIES = 200_000  # a chunk's matrices stay in the processor's cache
+CHUNK_ENTRIES = 300_000  # a chunk's matrices stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +73,30 @@ def make_solver(structure: Structure, count: int, tolerance: float) -> Solver:
     return exact_solver(structure, count)
 
 
+@threadpool_limits.wrap(limits=1)
+def make_low_rank_solver(structure: Structure, count: int, tolerance: float) -> LowRankSolver | None:
+    """A solver for a few losses in a large structure, checked as in `make_solver`; None where that one is better.
+
+    For a structure that is too large for anything else, it is the most accurate one, whatever the `tolerance`.
+    """
+    elements, available = len(structure.element_names), available_modes(structure)
+    if elements <= FEW_ELEMENTS or suits_force_method(structure) or not (tables := ElementTables.of(structure)):
+        return None
+    losses = hard_losses(structure, 24 if structure.dofs <= MAX_FORCE_DOFS else 6, np.random.default_rng(1))
+    truth = exact_solver(structure, min(structure.modes + 1, available))(1 - losses)
+    for size in np.unique(np.minimum([2 * count + 4, basis_size(2 * count)], available)).tolist():
+        solver = LowRankSolver.build(structure, tables, count, *eigenpairs(structure, None, size))
+        error = worst_error(solver(sparse.csr_array(losses)), truth, min(count, structure.modes))
+        if error <= tolerance:
+            break
+    return solver if error <= NEAR_MISS * tolerance or elements > MOST_FACTORISED else None
+
+
+def suits_force_method(structure: Structure) -> bool:
+    has_forces = not (structure.rigid_modes or (structure.strains != structure.stresses).nnz)
+    return has_forces and len(structure.owners) - structure.dofs <= MAX_REDUNDANTS and structure.dofs <= MAX_FORCE_DOFS
+
+
 def exact_solver(structure: Structure, count: int) -> Solver:
     return Solver(structure, count, "exact", partial(solve_exact, structure, count=count))
 
@@ -80,7 +109,7 @@ def candidates(structure: Structure, count: int, tolerance: float) -> Iterator[S
     for name, condensation in condensations(structure, intact[:, :block], eigenvalues[wanted[-1]]):
         if tolerance >= SINGLE_PRECISION and condensation.table[0].size > 500:
             condensation = replace(condensation, table=condensation.table.astype(np.float32))
-        method = CondensedSolver(condensation, wanted, block, steps, rigid_shift(structure))
+        method = CondensedSolver(condensation, wanted, block, steps, rigid_shift(structure), tolerance)
         yield Solver(structure, count, name, method, max(24, CHUNK_ENTRIES // condensation.table[0].size))
     for margin in 1, 10:
         iteration = SubspaceSolver.build(structure, count, tolerance / margin, intact[:, : block + 1])
@@ -108,8 +137,7 @@ def condensations(structure: Structure, intact: Floats, eigenvalue: float) -> It
         growing = np.unique(np.round(intact.shape[1] * 1.06 ** np.arange(100)).clip(max=basis.shape[1])).astype(int)
         return growing[elements * (growing + extra_rows) * (growing + extra_columns) <= MAX_TABLE_ENTRIES].tolist()
 
-    has_forces = not (structure.rigid_modes or (structure.strains != structure.stresses).nnz)
-    if has_forces and redundants <= MAX_REDUNDANTS and dofs <= MAX_FORCE_DOFS:
+    if suits_force_method(structure):
         orthogonal, triangle = linalg.qr(structure.strains.toarray())
         self_stress, forces = orthogonal[:, dofs:], linalg.solve_triangular(triangle[:dofs], orthogonal[:, :dofs].T).T
         loads = structure.mass @ snapshot_basis(structure, intact, structure.mass)

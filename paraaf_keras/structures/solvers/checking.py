@@ -10,14 +10,20 @@ SCATTER = 0.05  # of every element's stiffness
 CLOSE = 0.02  # modes nearer than this in frequency mix at the slightest cause
 
 
-def hard_scenarios(structure: Structure, count: int, seed: int) -> Floats:
-    """Scales (count, elements) that damage the elements in turn, as many at once and as heavily as is allowed."""
-    random, elements = np.random.default_rng(seed), len(structure.element_names)
-    scales = np.exp(SCATTER * random.standard_normal((count, elements)))
-    rounds = [random.permutation(elements) for _ in range(count * structure.max_elements // elements + 1)]
+def hard_losses(structure: Structure, count: int, rng: np.random.Generator) -> Floats:
+    """Losses (count, elements) that damage the elements in turn, as many at once and as heavily as is allowed."""
+    losses = np.zeros((count, elements := len(structure.element_names)))
+    rounds = [rng.permutation(elements) for _ in range(count * structure.max_elements // elements + 1)]
     damaged = np.concatenate(rounds)[: count * structure.max_elements].reshape(count, -1)
-    scales[np.arange(count)[:, None], damaged] *= 1 - structure.max_loss * random.uniform(0.8, 1, damaged.shape)
-    return scales
+    losses[np.arange(count)[:, None], damaged] = structure.max_loss * rng.uniform(0.8, 1, damaged.shape)
+    return losses
+
+
+def hard_scenarios(structure: Structure, count: int, seed: int) -> Floats:
+    """Scales (count, elements) with those losses, in elements that all scatter."""
+    rng = np.random.default_rng(seed)
+    scales = np.exp(SCATTER * rng.standard_normal((count, len(structure.element_names))))
+    return scales * (1 - hard_losses(structure, count, rng))
 
 
 def worst_error(found: tuple[Floats, Floats], exact: tuple[Floats, Floats], modes: int) -> float:

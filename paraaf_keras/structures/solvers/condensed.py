@@ -15,10 +15,10 @@ from scipy import linalg
 from paraaf_keras.arrays import Floats
 from paraaf_keras.structures.model import Structure
 from paraaf_keras.structures.solvers.exact import hertz, rigid_shift
+from paraaf_keras.structures.solvers.perturbation import Eigenpairs, by_lapack, largest_eigenpairs
 
-# From vectors y (batch, size, block) to F y, and to what the sensors read of inv(K) P y, (batch, sensors, block).
-Product = Callable[[Floats], Floats]
-Flexibility = tuple[Product, Product]
+# F (batch, size, size), and the map from vectors y (batch, size, any) to what the sensors read of inv(K) P y.
+Flexibility = tuple[Floats, Callable[[Floats], Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class ForceMethod:
         redundant_forces = inverse(whole[:, :split, :split]) @ whole[:, :split, split:]
         both = whole[:, split:, split:] - whole[:, split:, :split] @ redundant_forces
         flexibility, readings = np.split(both, [self.size], axis=1)
-        return partial(product, flexibility), partial(product, readings)
+        return flexibility, partial(product, readings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +65,8 @@ class ReducedBasis:
 
     def __call__(self, scales: Floats) -> Flexibility:
         compliance, loads = inverse(weighted_sum(self.table, scales)), self.loads
-        return (
-            lambda vectors: loads * product(compliance, loads * vectors),
-            lambda vectors: self.readings @ product(compliance, loads * vectors),
-        )
+        flexibility = compliance * (loads * loads.T).astype(compliance.dtype)
+        return flexibility, lambda vectors: self.readings @ product(compliance, loads * vectors)
 
 
 Condensation = ForceMethod | ReducedBasis
@@ -76,23 +74,29 @@ Condensation = ForceMethod | ReducedBasis
 
 @dataclass(frozen=True, eq=False)
 class CondensedSolver:
-    """Takes the modes from F, by `steps` of subspace iteration on `block` vectors if F is larger than that."""
+    """Takes the modes from F by perturbation, or else by `steps` of subspace iteration on `block` vectors."""
 
     condensation: Condensation
     wanted: range  # of the ascending modes, rigid ones included
     block: int
     steps: int
     shift: float
+    tolerance: float
 
     def __call__(self, scales: Floats) -> tuple[Floats, Floats]:
         flexibility, read = self.condensation(scales)
+        values, vectors = largest_eigenpairs(flexibility, self.wanted.stop, self.tolerance, self.iterated)
+        eigenvalues, vectors = 1 / values[:, self.wanted.start :], vectors[..., self.wanted.start :]
+        return hertz(eigenvalues - self.shift), read(vectors).mT * eigenvalues[..., None]
+
+    def iterated(self, flexibility: Floats) -> Eigenpairs:
+        if self.condensation.size < 2 * self.block:
+            return by_lapack(flexibility.astype(float), self.wanted.stop)
         basis: Floats = np.eye(self.condensation.size, self.block)
-        for _ in range(self.steps if len(basis) > self.block else 0):
-            basis = orthonormal(flexibility(basis))
-        values, vectors = np.linalg.eigh(basis.mT @ flexibility(basis))
-        wanted = -1 - np.array(self.wanted)
-        eigenvalues = 1 / values[:, wanted]
-        return hertz(eigenvalues - self.shift), read(basis @ vectors[:, :, wanted]).mT * eigenvalues[..., None]
+        for _ in range(self.steps):
+            basis = orthonormal(product(flexibility, basis))
+        values, mixes = by_lapack(basis.mT @ product(flexibility, basis), self.wanted.stop)
+        return values, basis @ mixes
 
 
 def element_products(structure: Structure, left: Floats, right: Floats) -> Floats:

@@ -9,6 +9,8 @@ from paraaf_keras.errors import InputError
 from paraaf_keras.structures.model import Structure
 
 DENSE_DOFS = 250  # above this the sparse solver is quicker
+ORDERED_DOFS = 5000  # above this a better ordering repays the search for it
+ELEMENT_DOFS = 48
 REPEATED = 1e-7  # eigenvalues that differ by less are one, and any mix of their shapes is a mode
 FAINT = 0.01  # a mode that the sensors read at this share of a typical one drowns in their noise
 
@@ -105,7 +107,21 @@ def rigid_shift(structure: Structure) -> float:
 
 def definite_stiffness(structure: Structure, scale: Floats | None = None) -> sparse.csc_array:
     stiffness = structure.stiffness(scale)
-    return stiffness + rigid_shift(structure) * structure.mass if structure.rigid_modes else stiffness
+    if structure.rigid_modes:
+        stiffness = stiffness + rigid_shift(structure) * structure.mass
+    return with_whole_elements(stiffness, structure) if structure.dofs > ORDERED_DOFS else stiffness
+
+
+def with_whole_elements(stiffness: sparse.csc_array, structure: Structure) -> sparse.csc_array:
+    """The same matrix, with zeros stored wherever two degrees of freedom share a small element.
+
+    A node's degrees of freedom then look alike to the ordering, which halves the factors of a space frame.
+    """
+    touched = structure.element_sums @ abs(structure.strains)
+    touched = touched[np.flatnonzero(np.diff(touched.indptr) <= ELEMENT_DOFS)]
+    entries, links = stiffness.tocoo(), (touched.T @ touched).tocoo()
+    places = np.append(entries.row, links.row), np.append(entries.col, links.col)
+    return sparse.csc_array((np.append(entries.data, np.zeros(links.nnz)), places), shape=stiffness.shape)
 
 
 def factorise(matrix: sparse.csc_array, ordering: str = "MMD_AT_PLUS_A") -> SuperLU:
