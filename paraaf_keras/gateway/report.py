@@ -141,7 +141,7 @@ def _notices(store: Store, status: Status) -> list[str]:
     notices = list(store.note("notices") or [])
     if notices and (undelivered := store.undelivered()):
         notices.append(f"Messages not yet sent: {undelivered:,}.")
-    last, newest = store.last_stored(), status.newest
+    last, newest = status.last_stored, status.newest
     if last and newest and seconds_of(newest.time) - seconds_of(last.time) > 3600 * status.site.silent_after_hours:
         notices.append(
             f"The file that came last, {last.record}, is dated {minute(last.time)} and was filed under that time. "

@@ -36,12 +36,13 @@ def update_alarms(store: Store, entry: Entry, predictor: Predictor | None) -> li
         if entry in judged[-2 * POOL :]:
             changed += _DamageRules(store, judged, predictor).apply(is_open.get("damage"))
 
-    if recent := _recent(store, entry, ("cannot_tell",), EVENTS_IN_A_ROW):
-        unclear = _why_unclear(recent)
-        if unclear and "cannot_tell" not in is_open:
-            changed.append(start_alarm(store, "cannot_tell", unclear, recent[-1], recent[-1].time))
-        elif "cannot_tell" in is_open and entry.has_verdict and not unclear:
-            end_alarm(store, is_open["cannot_tell"], f"Records can be judged again, from {entry.record}.", entry.time)
+    recent = _recent(store, entry, ("cannot_tell",), EVENTS_IN_A_ROW)
+    unclear = _why_unclear(recent) or _why_stuck(store, entry)
+    if unclear and "cannot_tell" not in is_open:
+        newest = recent[-1] if recent else entry
+        changed.append(start_alarm(store, "cannot_tell", unclear, newest, newest.time if recent else timestamp()))
+    elif "cannot_tell" in is_open and recent and entry.has_verdict and not unclear:
+        end_alarm(store, is_open["cannot_tell"], f"Records can be judged again, from {entry.record}.", entry.time)
     return changed
 
 
@@ -69,6 +70,15 @@ def _why_unclear(entries: Sequence[Entry]) -> str | None:
         if len(run) >= count and not any(entry.has_verdict for entry in run[-count:]):
             return f"{count} records in a row gave no verdict. {run[-1].reason}"
     return None
+
+
+def _why_stuck(store: Store, entry: Entry) -> str | None:
+    """Repeats count as they come, since their stamps are repeated too."""
+    if not entry.repeats:
+        return None
+    before = store.last_stored(UNCLEAR_IN_A_ROW - 1, after=store.last_clearing(["cannot_tell"]).number)
+    is_stuck = sum(bool(each.repeats) for each in before) == UNCLEAR_IN_A_ROW - 1
+    return f"{UNCLEAR_IN_A_ROW} files in a row held nothing new. {entry.reason}" if is_stuck else None
 
 
 class _DamageRules:

@@ -167,14 +167,14 @@ def create_app(site: Site) -> FastAPI:
     def health() -> Json:
         """That the server works, and the `state` that the page shows."""
         with open_store(site) as store:
-            status, last = Status.of(site, store), store.last_stored()
+            status = Status.of(site, store)
             return {
                 "status": "ok",
                 "state": status.state.key,
                 "concerns": [concern.key for concern in status.concerns],
                 "records": store.count(),
                 "newest_record": status.newest.time if status.newest else None,
-                "last_judged": last.judged if last else None,
+                "last_judged": status.last_stored.judged if status.last_stored else None,
                 "monitor_running": status.liveness.running,
                 "waiting": status.liveness.waiting,
                 "alarms": [alarm.to_json() for alarm in status.open_alarms],

@@ -26,6 +26,7 @@ class Status:
     time: str
     is_now: bool
     latest: list[Entry]  # oldest first
+    last_stored: Entry | None  # whatever its time
     alarms: list[Alarm]  # open or cleared, oldest first
     tracks: list[Track]
     liveness: Liveness
@@ -37,10 +38,11 @@ class Status:
         end = min(end, timestamp())
         with store.snapshot():
             latest, alarms, tracks = store.latest(LOOK_BACK, Period(end=end)), store.alarms(), store.tracks()
+            last_stored = next(iter(store.last_stored()), None) if is_now else None
             if not is_now:
                 tracks = [then for track in tracks if (then := _track_at(store, track, end))]
                 alarms = [_alarm_at(alarm, tracks, end) for alarm in alarms if alarm.time <= end]
-        return cls(site, end, is_now, latest, alarms, tracks, liveness)
+        return cls(site, end, is_now, latest, last_stored, alarms, tracks, liveness)
 
     @property
     def newest(self) -> Entry | None:
@@ -84,12 +86,14 @@ class Status:
         if about_damage:
             found.append(about_damage)
         found += self._lateness(is_told="silence" in kinds)
+        # A logger that is stuck repeats old stamps too.
+        last = self.last_stored if self.last_stored and self.last_stored.repeats else self.newest
         if self.newest and self.newest.event:
             advice = "The next records will show whether it did damage."
             found.append(State("event", "amber", "The structure was shaken", advice, self.newest.reason))
-        elif self.newest and not self.newest.has_verdict and "cannot_tell" not in kinds:
+        elif last and not last.has_verdict and "cannot_tell" not in kinds:
             advice = "An alarm follows if the next records cannot be judged either."
-            found.append(State("unclear", "amber", "The latest record could not be judged", advice, self.newest.reason))
+            found.append(State("unclear", "amber", "The latest record could not be judged", advice, last.reason))
         return found
 
     @property

@@ -89,8 +89,10 @@ class Store(Database):
     def newest(self, period: Period = ALL_TIME) -> Entry | None:
         return next(iter(self.latest(1, period)), None)
 
-    def last_stored(self) -> Entry | None:
-        return next(iter(self._entries("SELECT entry FROM records ORDER BY number DESC LIMIT 1")), None)
+    def last_stored(self, count: int = 1, after: int = 0) -> list[Entry]:
+        """The entries that came last, whatever their time, in the order stored."""
+        query = "SELECT entry FROM records WHERE number > ? ORDER BY number DESC LIMIT ?"
+        return self._entries(query, after, count)[::-1]
 
     def one_in_each(self, edges: Sequence[str]) -> list[Entry]:
         """The first entry between each two successive times, where there is one."""

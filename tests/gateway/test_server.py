@@ -28,7 +28,7 @@ def connect(folder):
 def test_predict_answers_as_the_predictor_does_for_a_file_an_upload_and_json(folder, simulate):
     found, path = identify(simulate(1, loss={3: 0.25})), folder.path / "modes.csv"
     write_modes(path, [found.modes])
-    expected = Predictor(folder.site.model).predict(*read_modes(path)).to_json()
+    expected = orjson.loads(orjson.dumps(Predictor(folder.site.model).predict(*read_modes(path)).to_json()))
     assert expected["findings"][0]["elements"] == [3]
     client = connect(folder)
     for body in ({"content": path.read_bytes()}, {"files": {"file": ("m.csv", path.read_bytes())}}):

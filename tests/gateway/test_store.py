@@ -8,7 +8,7 @@ import pytest
 
 from paraaf_keras.errors import InputError
 from paraaf_keras.gateway import database
-from paraaf_keras.gateway.history import list_tracks
+from paraaf_keras.gateway.history import list_events, list_tracks
 from paraaf_keras.gateway.report import history_page
 from paraaf_keras.gateway.store import Store
 
@@ -44,6 +44,18 @@ def test_a_monitor_carries_on_with_the_alarm_of_a_version_1_store(folder):
     (alarm,) = (each for each in folder.alarms() if each.kind == "damage")
     assert "element 2" in alarm.updates[0]["news"]
     assert [(each["track"], round(each["stiffness_loss"], 1)) for each in alarm.findings] == [(1, 0.4)]
+
+
+def test_a_store_of_version_2_opens_whole(bare):
+    shutil.copy(STORED / "history-2.sqlite", bare.site.store)
+    by_id = {entry.id: entry.to_json() for entry in bare.entries()}
+    assert all(by_id.pop(each["id"]).items() >= each.items() for each in rows(bare.site.store, "records", "entry"))
+    assert by_id == {}
+    (alarm,), (track,), (event,) = bare.alarms(), list_tracks(bare.site), list_events(bare.site)
+    assert (alarm.state, alarm.time, track["elements"]) == ("updated", "2026-03-01T05:00:00+00:00", [2])
+    assert [round(size["stiffness_loss"], 2) for size in track["sizes"]] == [0.15, 0.23, 0.3, 0.3]
+    assert (event["time"], round(event["peak"], 3), event["verdict"]) == ("2026-03-01T03:01:02+00:00", 0.895, "damaged")
+    assert "Alarm: damage found" in history_page(bare.site)
 
 
 def test_a_migration_that_fails_leaves_version_1(bare, monkeypatch):

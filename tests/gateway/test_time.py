@@ -134,6 +134,20 @@ def test_repeated_samples_tell_nothing_under_any_name_format_or_stamps(folder, s
     assert (kinds(folder), folder.state()) == (["cannot_tell"], "cannot_tell")
 
 
+def test_a_logger_that_repeats_an_older_record_is_not_green(folder):
+    older = folder.drop(hours_ago=20)
+    for hours in range(14, 1, -1):
+        folder.drop(hours_ago=hours)
+    folder.run()
+    for name, state in zip("abc", ("unclear", "unclear", "cannot_tell"), strict=True):
+        shutil.copy(older, folder.inbox / f"{name}.npz")
+        folder.run()
+        assert folder.state() == state
+    folder.drop(hours_ago=1)
+    folder.run()
+    assert folder.state() == "no_damage_found"
+
+
 def test_records_that_wait_for_a_monitor_end_the_green(folder):
     folder.configure(settle=30)
     os.utime(folder.drop(), (time.time() - 100,) * 2)

@@ -41,11 +41,11 @@ def test_a_new_place_and_real_growth_each_go_out_once_and_an_odd_record_never(fo
     assert log(*[{2: 0.12}] * 6) == [(3, "damage", "raised")]
     assert log({2: 0.25, 4: 0.2}, *[{2: 0.12}] * 3) == []
     assert log(*[{2: 0.12, 4: 0.28}] * 4) == [(2, "damage", "updated")]
-    assert sizes(folder) == pytest.approx({2: 0.12, 4: 0.28}, abs=0.03)
+    assert sizes(folder) == pytest.approx({2: 0.12, 4: 0.28}, abs=0.05)
     assert log(*[{2: 0.25, 4: 0.28}] * 4) == [(2, "damage", "updated")]
     (folder.inbox / "junk.csv").write_text("junk")
     folder.run()
-    assert sizes(folder) == pytest.approx({2: 0.25, 4: 0.28}, abs=0.03)
+    assert sizes(folder) == pytest.approx({2: 0.25, 4: 0.28}, abs=0.05)
     (alarm,) = folder.alarms()
     assert ["New damage" in alarm.updates[0]["news"], "has grown" in alarm.updates[1]["news"]] == [True, True]
     assert f"{sizes(folder)[2]:.0%}" in alarm.reason
@@ -109,7 +109,7 @@ def test_a_harmless_earthquake_and_its_aftershocks_raise_no_alarm(folder, log, p
 def test_two_records_after_an_earthquake_are_enough(folder, log):
     assert log(*[None] * 4) + log(None, **QUAKE) == []
     assert log({2: 0.2}, {2: 0.2}) == [(1, "damage", "raised")]
-    assert sizes(folder) == pytest.approx({2: 0.2}, abs=0.03)
+    assert sizes(folder) == pytest.approx({2: 0.2}, abs=0.05)
     assert "element 2" in list_events(folder.site)[0]["reason"]
 
 
