@@ -1,5 +1,6 @@
 """What a drawing points out."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -30,7 +31,7 @@ def finding_marks(findings: Sequence[Finding], names: Sequence[str]) -> list[Mar
         Mark(
             finding.elements,
             finding_colour(finding),
-            (f"{number}. {place_of(finding, names)}", str(number))[number > SPELLED_OUT :],
+            (f"{number}. {_briefly(place_of(finding, names))}", str(number))[number > SPELLED_OUT :],
             finding.at,
             dashed=finding.extent == "one_of" and len(finding.elements) > 1,
             ringed=True,
@@ -38,6 +39,11 @@ def finding_marks(findings: Sequence[Finding], names: Sequence[str]) -> list[Mar
         )
         for number, finding in enumerate(findings, 1)
     ]
+
+
+def _briefly(place: str) -> str:
+    """Without the coordinates in plan, which the drawing shows."""
+    return re.sub(r", [xy] = [^,;]*", "", place)
 
 
 def finding_colour(finding: Finding) -> str:
@@ -61,11 +67,12 @@ def caption(finding: Finding, names: Sequence[str]) -> str:
     """Where, what, how much and how sure."""
     size, low, high = finding.stiffness_loss, finding.low, finding.high
     if finding.kind == "mass":
-        what = "added mass"
+        what = f"about {float(f'{finding.mass:.2g}'):,.10g} kg of added mass" if finding.mass else "added mass"
     elif finding.kind == "support" and size < 0:
         what = "a support that has stiffened"
     else:
         spread = "all" if finding.extent == "all" else "one"
         where = f" in {spread} of {len(finding.elements)} elements" * (len(finding.elements) > 1)
-        what = f"{size:.0%} of stiffness lost ({low:.0%} to {high:.0%}){where}"
+        lost = "all stiffness lost" if low > 0.99 else f"{size:.0%} of stiffness lost ({low:.0%} to {high:.0%})"
+        what = lost + where
     return f"{place_of(finding, names)}: {what}, probability {finding.probability:.2f}"

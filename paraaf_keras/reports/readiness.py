@@ -89,13 +89,20 @@ def _fit(tuning: "Tuning | None") -> Reasons:
         error = np.nanmax(np.abs(tuning.frequencies_after / tuning.measured - 1))
         macs = tuning.mac_after[np.isfinite(tuning.mac_after)]
         shapes = f", and its shapes with a MAC of {macs.min():.2f} or more" if macs.size else ""
-        yield "check", f"The tuned model matches the baseline's frequencies to {error:.1%}{shapes}."
+        yield "check", f"The tuned model matches the baseline's frequencies to {error:.2%}{shapes}."
 
 
 def _baseline(card: "Card", assessment: "Assessment") -> Reasons:
     cases, celsius = card.baseline_cases, assessment.baseline_temperatures
     if card.noise.name in ("clean", "paper"):
         yield "obstacle", f"It was trained without realistic noise ({card.noise.name}). Train with the default noise."
+    if not card.stored_matrices:
+        yield "limit", f"With no structure to check on, it names only losses in elements, up to {card.max_loss:.0%}."
+        yield (
+            "limit",
+            "Healthy means like the data set's healthy samples. If they were simulated, predict with --baseline.",
+        )
+        return
     if not cases:
         why = "A real structure differs from its model by more than most damage changes it."
         yield "obstacle", f"There is no baseline. {why} Measure the healthy structure, and train with --baseline."
@@ -138,7 +145,7 @@ def _locations(assessment: "Assessment") -> Reasons:
 
 def _sight(card: "Card") -> Reasons:
     (blind, faint), total = hard_to_see(card), len(card.element_names)
-    for elements, loss in ((blind, "Even a total loss"), (faint, f"A loss of {card.max_loss:.0%}")):
+    for elements, loss in ((blind, "Even a total loss"), (faint and faint + blind, f"A loss of {card.max_loss:.0%}")):
         if elements:
             names = named(elements, card.element_names, "and")
             yield "limit", f"{loss} can be missed in {len(elements):,} of {total:,} elements: {names}."

@@ -62,10 +62,10 @@ def test_findings_of_every_kind_and_users_text_reach_the_page():
     drawing, beam = drawing_of("beam")
     loss = Finding((3, 4), 0.9, 0.3, 0.2, 0.4, extent="all", place="$x^$ <b>")
     support = replace(loss, elements=(), kind="support", at=(16.0, 0.0), stiffness_loss=-2.0, place="pier")
-    findings = [loss, support, replace(support, kind="mass", at=None)]
+    findings = [loss, support, replace(support, kind="mass", mass=1234.0, at=None)]
     for each in (drawing, Drawing(None, beam.element_names, beam.sensors)):
         page = figure_svg(each.figure(findings, dead={"B2"}, width=9))
-        assert all(part in page for part in ("$x^$ &lt;b&gt;", "has stiffened", "added mass", "faulty: B2", "span 2"))
+        assert all(part in page for part in ("$x^$ &lt;b&gt;", "has stiffened", "1,200 kg", "faulty: B2", "span 2"))
 
 
 def test_modes_in_space_say_which_way_they_move():

@@ -23,10 +23,11 @@ def assessment(small_model, data):
     return assess(small_model, data)
 
 
-def judged(assessment, cases=40, detectable=(0.1, 0.1), concerns=(), skipped=None, **changes):
+def judged(assessment, cases=40, detectable=(0.1, 0.1), matrices=True, concerns=(), skipped=None, **changes):
     """A model with nothing against it, but for the arguments."""
     card = SimpleNamespace(
         baseline_cases=cases,
+        stored_matrices=matrices,
         noise=SimpleNamespace(name="measured"),
         element_names=("deck", "pier"),
         detectable_loss=np.array(detectable),
@@ -47,6 +48,7 @@ def judged(assessment, cases=40, detectable=(0.1, 0.1), concerns=(), skipped=Non
     [
         ({}, "yes", "Right location in 95%"),
         ({"cases": 0}, "not_yet", "no baseline"),
+        ({"cases": 0, "matrices": None}, "with_limits", "no structure"),
         ({"cases": 2}, "not_yet", "2 cases"),
         ({"cases": 12}, "with_limits", "12 cases"),
         ({"concerns": ("A mass is wrong.",)}, "not_yet", "A mass is wrong."),
