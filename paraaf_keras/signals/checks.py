@@ -6,6 +6,7 @@ from paraaf_keras.arrays import Flags, Floats
 from paraaf_keras.modal.types import Fault
 from paraaf_keras.signals.glitches import blanked, find_glitches
 from paraaf_keras.signals.record import Record
+from paraaf_keras.signals.spectra import Complexes
 
 FEW_SAMPLES = 8  # that any channel may lack or have wrong, and more by these shares of its length:
 OWN_GAPS, GLITCHES = 0.0005, 0.0001
@@ -109,23 +110,29 @@ def _duplicated(samples: Floats) -> Flags:
 
 def _noise_only(samples: Floats) -> Flags:
     """Channels with no spectral peak and nothing in common with any other, while most others do show motion."""
-    count = min(len(samples) // SEGMENT, SEGMENTS)
-    if count < 16:
+    most = min(len(samples) // SEGMENT, SEGMENTS)
+    if most < 16:
         return np.zeros(samples.shape[1], bool)
+    for count in sorted({min(most, 32), most}):  # a few segments mostly show a peak in every channel
+        spectra, power = _coarse_spectra(samples, count)
+        valleys = np.maximum(np.minimum.accumulate(power), np.minimum.accumulate(power[::-1])[::-1])
+        plain = (power / valleys).max(axis=0) < np.exp(9 / np.sqrt(count))
+        if not plain.any():
+            return plain
+    units = (spectra / np.sqrt(count * power)).transpose(1, 2, 0)
+    coherence = np.abs(units @ units.conj().transpose(0, 2, 1)).max(axis=0) ** 2
+    np.fill_diagonal(coherence, 0)
+    plain &= coherence.max(axis=0) < 1 - np.exp(-18 / count)
+    return plain & (power.max(axis=0) > 1e-19) & (plain.mean() <= 0.5)
+
+
+def _coarse_spectra(samples: Floats, count: int) -> tuple[Complexes, Floats]:
+    """(segments, lines, channels) of `count` segments spread over the record, and their mean power."""
     starts = np.linspace(0, len(samples) - SEGMENT, count).astype(int)
     segments = samples[starts[:, None] + np.arange(SEGMENT)]
     segments = np.where(np.isfinite(segments), segments, np.nan)
     segments = np.nan_to_num(segments - segments.mean(axis=1, keepdims=True), copy=False).astype(np.float32)
     segments /= np.maximum(np.abs(segments).max(axis=0).max(axis=0), 1e-30)
     segments *= np.hanning(SEGMENT).astype(np.float32)[:, None]
-    spectra = np.fft.rfft(segments, axis=1)[:, 1:-1]  # (segments, lines, channels)
-    power = np.mean(spectra.real**2 + spectra.imag**2, axis=0) + 1e-20
-    valleys = np.maximum(np.minimum.accumulate(power), np.minimum.accumulate(power[::-1])[::-1])
-    plain = (power / valleys).max(axis=0) < np.exp(9 / np.sqrt(count))
-    if not plain.any():
-        return plain
-    units = (spectra / np.sqrt(count * power)).transpose(1, 2, 0)
-    coherence = np.abs(units @ units.conj().transpose(0, 2, 1)).max(axis=0) ** 2
-    np.fill_diagonal(coherence, 0)
-    plain &= coherence.max(axis=0) < 1 - np.exp(-18 / count)
-    return plain & (power.max(axis=0) > 1e-19) & (plain.mean() <= 0.5)
+    spectra = np.fft.rfft(segments, axis=1)[:, 1:-1]
+    return spectra, np.mean(spectra.real**2 + spectra.imag**2, axis=0) + 1e-20

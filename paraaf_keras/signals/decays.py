@@ -8,9 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from paraaf_keras.arrays import Flags, Floats
 from paraaf_keras.signals.record import Record
-from paraaf_keras.signals.spectra import Spectrum, detrended, redundancy
+from paraaf_keras.signals.spectra import UNSTEADY, Spectrum, detrended, redundancy
 
-UNSTEADY = 3.0  # the force acts for under a third of the time
 BLOCK = 8  # samples
 FORCED = 6.0  # a block's error of prediction over the usual one, which noise reaches in 1 block of 10 million
 PAST = 20  # samples from which the next is foretold

@@ -36,9 +36,9 @@ def is_harmonic(peak: Peak, modes: Sequence[Peak]) -> bool:
     """
     own, least = peak.candidate, (5 if peak.candidate.is_exact else 2) * peak.size
     sources = sorted((mode for mode in modes if mode.size > least), key=lambda mode: -mode.size)[:SOURCES]
-    for factors in _products(sources):
-        root = sum(mode.candidate.root if sign > 0 else mode.candidate.root.conjugate() for mode, sign in factors)
-        if abs(root.imag - own.root.imag) > own.half_width - root.real + peak.spectrum.step + WANDER * root.imag:
+    slack = own.half_width + peak.spectrum.step + WANDER * own.root.imag
+    for root, factors in _products(sources):
+        if abs(root.imag - own.root.imag) > slack - root.real:
             continue
         spread = own.spread + sum(mode.candidate.spread for mode, _ in factors)
         tolerance = min(Z_1000 * spread, 0.5 * own.half_width) + (0.02 if own.is_exact else 0.1) * own.half_width
@@ -65,7 +65,7 @@ def _is_modulated(peak: Peak, source: Peak, reach: float) -> bool:
     aside = nearest_real(peak.candidate.shape - main * (main @ peak.candidate.shape))
     own, other = np.fft.ifft([aside, main] @ peak.lines(-reach, reach), peak.moments(reach), norm="forward")
     own -= other * np.vdot(other, own) / np.vdot(other, other)  # two modes under one force are related so, and no more
-    return _keeps_step(own**2, other**2, [peak, source] * 2, least=0.02)
+    return _keeps_step(own**2, other**2, [peak, source] * 2, least=0.02, chance=CHANCE)
 
 
 def _is_product(peak: Peak, factors: Sequence[tuple[Peak, int]]) -> bool:
@@ -74,22 +74,28 @@ def _is_product(peak: Peak, factors: Sequence[tuple[Peak, int]]) -> bool:
     # Each motion is put back at its true frequency, so that the product has that of the sum.
     own, *motions = (one.motion(one.reach(REACH), times) * turning(one.line(-one.reach(REACH)), times) for one in peaks)
     signed = [motion if sign > 0 else motion.conj() for motion, (_, sign) in zip(motions, factors, strict=True)]
-    return _keeps_step(own, np.prod(signed, axis=0), peaks, least=0.2)
+    # Products of several modes lie everywhere, but only about one mode in 20 lies on a multiple of a stronger one.
+    chance = 20 * CHANCE if len(set(factors)) == 1 else CHANCE
+    return _keeps_step(own, np.prod(signed, axis=0), peaks, least=0.2, chance=chance)
 
 
-def _keeps_step(first: Complexes, second: Complexes, factors: Sequence[Peak], least: float) -> bool:
-    """Whether two products, whose `factors` are given together, are at `least` so coherent, and beyond chance.
+def _keeps_step(first: Complexes, second: Complexes, factors: Sequence[Peak], least: float, chance: float) -> bool:
+    """Whether two products, whose `factors` are given together, are at `least` so coherent, and beyond `chance`.
 
     Unrelated signals of n independent parts have a coherence like Beta(1, n - 1). Bursts in both make n less.
     """
     parts = np.pi * sum(peak.half_width for peak in factors)
     parts *= min(power(first).mean() * power(second).mean() / np.mean(power(first) * power(second)), 1)
-    return bool(coherence(first, second) > max(1 - CHANCE ** (1 / max(parts - 1, 1)), least))
+    return bool(coherence(first, second) > max(1 - chance ** (1 / max(parts - 1, 1)), least))
 
 
-def _products(modes: Sequence[Peak]) -> Iterator[Sequence[tuple[Peak, int]]]:
-    """The factors of each term in a square or a cube, with the signs of their frequencies; and some higher powers."""
+def _products(modes: Sequence[Peak]) -> Iterator[tuple[complex, Sequence[tuple[Peak, int]]]]:
+    """The root and the factors (each with the sign of its frequency) of each term in a square or a cube.
+
+    The strongest mode's fourth and fifth powers come last.
+    """
     signed = [(mode, sign) for mode in modes for sign in (1, -1)]
-    for count in (2, 3):
-        yield from combinations_with_replacement(signed, count)
-    yield from ([(mode, 1)] * count for mode in modes[:1] for count in (4, 5))
+    roots = [complex(mode.candidate.root.real, sign * mode.candidate.root.imag) for mode, sign in signed]
+    for count, some in ((2, None), (3, None), (4, 1), (5, 1)):
+        sums = map(sum, combinations_with_replacement(roots[:some], count))
+        yield from zip(sums, combinations_with_replacement(signed[:some], count), strict=True)

@@ -68,9 +68,8 @@ class Identification:
         if self.hum:
             parts.append(f"hum at {', '.join(f'{frequency:.4g}' for frequency in self.hum)} Hz was left out")
         if event := self.transient:
-            parts.append(
-                f"a transient at {event.start:.4g} s dominates, with a peak of {event.peak:.3g} in channel {event.channel}"
-            )
+            size = f"{event.peak:.3g} in channel {event.channel}"
+            parts.append(f"a transient at {event.start:.4g} s dominates, with a peak of {size}")
         return "; ".join(parts)
 
     @property

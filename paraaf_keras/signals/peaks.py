@@ -1,6 +1,6 @@
 """What the spectrum itself says about a candidate mode."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import erfc
@@ -9,7 +9,7 @@ import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.signals.clustering import Candidate
-from paraaf_keras.signals.spectra import Complexes, Spectrum, power, redundancy
+from paraaf_keras.signals.spectra import UNSTEADY, Complexes, Spectrum, power, redundancy
 
 CHANCE = 0.001  # that a test in the spectrum errs on one candidate
 WANDER = 0.02  # how far the speed of a machine, or the frequency of a mode, may stray within a record
@@ -36,9 +36,10 @@ class Peak:
     @cached_property
     def weights(self) -> Complexes:
         """On the channels, to pass the candidate's shape."""
-        lines, shape = self.lines(-12, 12, most=400).astype(complex), self.candidate.shape
-        covariance = lines @ lines.conj().T
-        covariance = self.adaptive * covariance / (1e-3 * np.trace(covariance).real + 1e-30) + np.eye(len(shape))
+        shape, covariance = self.candidate.shape, np.eye(len(self.candidate.shape), dtype=complex)
+        if self.adaptive:
+            lines = self.lines(-12, 12, most=400).astype(complex)
+            covariance += 1e3 * lines @ lines.conj().T / (np.vdot(lines, lines).real + 1e-27)
         for other in self.others:
             if self.candidate.overlaps(other, 3) and not self.candidate.is_like(other):
                 covariance += 1e6 * np.outer(other.shape, other.shape.conj())
@@ -96,17 +97,18 @@ class Peak:
             max(count, 1), len(powers)
         )
 
-    @cached_property
-    def flanks(self) -> list[list[tuple[float, float]]]:
-        """For each side, the `level` of zones from 1.5 to 24 half-bandwidths away, and further for a sharp peak."""
+    def flank(self, side: int) -> Iterator[tuple[float, float]]:
+        """The `level` of zones from 1.5 to 24 half-bandwidths to one side, and further for a sharp peak."""
         furthest = max(24, self.candidate.root.imag / self.spectrum.step / self.half_width / 3)
-        zones = [(near, 2 * near) for near in (1.5, 3, 6, 12, 24, 48) if 2 * near <= furthest]
-        return [[self.level(near, far) for near, far in zones], [self.level(-far, -near) for near, far in zones]]
+        for near in (6, 3, 12, 1.5, 24, 48):  # the likeliest valleys first
+            if 2 * near <= furthest:
+                yield self.level(*sorted((side * near, side * 2 * near)))
 
     def stands_out(self) -> bool:
         """Whether the power is over twice that in some zone on each side, beyond chance."""
         height, count = self.level(-1, 1)
-        return all(any(chance_of_ratio((height / 2, count), zone) < CHANCE for zone in side) for side in self.flanks)
+        half = height / 2, count
+        return all(any(chance_of_ratio(half, zone) < CHANCE for zone in self.flank(side)) for side in (-1, 1))
 
     def shape_spread(self) -> float:
         """Standard deviation of an entry of the unit-length shape, from the other motion under the peak."""
@@ -145,13 +147,15 @@ def at_usual_amplitude(peak: Peak, modes: Sequence[Candidate]) -> Candidate:
     is limited to its mean amplitude. That leaves the peak of a linear structure in place, but for chance.
     """
     mode, step = peak.candidate, peak.spectrum.step
+    if peak.redundancy < UNSTEADY:
+        return mode
     if sum(abs(other.root.imag - mode.root.imag) < 9 * peak.half_width * step for other in modes) > 1:
         return mode
     lines = peak.weights @ peak.lines(-9, 9)
     taper = np.cos(np.pi / 2 * (np.arange(len(lines)) + peak.line(-9) - mode.root.imag / step) / (9 * peak.half_width))
     motion = np.fft.ifft(lines * taper**2, 4 << len(lines).bit_length(), norm="forward")  # a sharp cut would ring
     amplitude = np.abs(motion) + 1e-30
-    background = np.sqrt(np.sum(taper**4) * min(level for side in peak.flanks for level, _ in side))
+    background = np.sqrt(np.sum(taper**4) * min(level for side in (-1, 1) for level, _ in peak.flank(side)))
     if np.median(amplitude) < 3 * background:  # between the blows there is only noise
         return mode
     usual = _centre(motion * np.minimum(1, amplitude.mean() / amplitude), peak.half_width)

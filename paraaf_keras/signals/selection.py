@@ -18,7 +18,7 @@ MAX_DAMPING = 0.15  # for a pole that stands alone; broad poles that lean on eac
 
 
 class Pole(NamedTuple):
-    """A point of the stabilisation diagram. Its `fate` is "mode", "decay" (a mode without an order), or why it is none."""
+    """A point of the stabilisation diagram. Its `fate` is "mode", "decay" (a mode too), or why it is none."""
 
     frequency: float
     order: int

@@ -12,6 +12,8 @@ from paraaf_keras.signals.record import Record
 
 Complexes = NDArray[np.complexfloating]
 
+UNSTEADY = 3.0  # the burstiness or redundancy of a force that acts for a third of the time
+
 # Stored detectors were learnt with these, so their scores depend on them.
 TAPER = 0.03  # of the record, at each end
 SHORT = 16_384  # samples: shorter records are padded fourfold, to show peaks between their lines
@@ -54,14 +56,16 @@ def transform(record: Record, columns: Sequence[int]) -> Spectrum:
     lines, gains = np.empty((len(columns), length // 2 + 1), np.complex64), np.empty(len(columns))
     parts = max(min(count // 64, 128), 1)
     energies, longest = np.full(parts, 1e-30), 0
-    for place, (values, known) in enumerate(detrended(record, columns)):
-        gains[place] = 1 / (np.sqrt(values @ values / known) or 1.0)
-        scaled = np.multiply(values, gains[place], dtype=float).astype(np.float32)
-        np.fft.rfft(scaled, length, norm="ortho", out=lines[place])
-        lines[place] *= np.float32(np.sqrt(length / known))
-        steps = np.diff(scaled)[: (count - 1) // parts * parts].reshape(parts, -1)
-        energies += np.vecdot(steps, steps)
-        longest = max(longest, known)
+    channels, together = enumerate(detrended(record, columns)), 8 if count < 2**20 else 1  # several at once are quicker
+    for first in range(0, len(columns), together):
+        scaled = np.zeros((min(together, len(columns) - first), length), np.float32)
+        for row, (place, (values, known)) in zip(scaled, channels, strict=False):
+            gains[place] = 1 / (np.sqrt(values @ values / known) or 1.0)
+            row[:count] = values * (gains[place] * np.sqrt(length / known))
+            steps = np.diff(row[:count])[: (count - 1) // parts * parts].reshape(parts, -1)
+            energies += np.vecdot(steps, steps)
+            longest = max(longest, known)
+        np.fft.rfft(scaled, norm="ortho", out=lines[first : first + together])
     return Spectrum(lines, record.rate / length, gains, longest / record.rate, energies)
 
 

@@ -60,9 +60,9 @@ def correlations_in(spectrum: Spectrum, band: range, lags: int) -> Floats:
     total = np.zeros((lags, channels**2))
     width = -(-len(band) // BINS)
     for middles, matrices in spectrum.cross_spectra(band, width):
-        phases = np.outer(np.arange(lags), np.pi * (middles - band.start + 0.5) / len(band))
+        turns = np.vander(np.exp(-1j * np.pi * (middles - band.start + 0.5) / len(band)), lags, increasing=True)
         flat = matrices.reshape(len(middles), -1)
-        total += np.hstack([np.cos(phases), -np.sin(phases)]) @ np.vstack([flat.real, flat.imag])
+        total += np.vstack([turns.real, turns.imag]).T @ np.vstack([flat.real, flat.imag])
     return total.reshape(lags, channels, channels)
 
 
