@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 from independent import frames, girder, scoring
-from independent.cases import TEMPLATES, Case, Cause, modes_of, with_wrong_gain
+from independent.cases import TEMPLATES, Case, Cause, modes_of, with_loose_sensor, with_wrong_gain
 from independent.frames import Loss
 from independent.shear import ShearBuildings
 from measuring import print_markdown
@@ -62,6 +62,9 @@ def frame7_rows(seed, count, many):
     def wrong_gain(low, high, *changes, count=count):
         return {site: lambda: with_wrong_gain(frame.cases(count, *changes), low, high, seed)}
 
+    def loose_sensor(*changes):
+        return {site: lambda: with_loose_sensor(frame.cases(count, *changes), seed)}
+
     joints, anywhere = frames.NEXT_TO_JOINTS, frames.ANYWHERE
     yield Row("frame7-healthy", cases(count=many), scoring.damaged, most=0.01)
     yield Row("frame7-25%-at-a-joint", cases(Loss(0.25, joints)), scoring.located)
@@ -70,9 +73,12 @@ def frame7_rows(seed, count, many):
     yield Row("frame7-80%-in-mid-storey", cases(Loss(0.8, frames.MID_STOREY)), scoring.located, 0.75)
     yield Row("frame7-two-at-60%", cases(Loss(0.6, joints, 2)), scoring.located)
     yield Row("frame7-beam-at-40%", cases(Loss(0.4, frames.BEAMS)), scoring.one_finding, 0.85)
+    yield Row("frame7-beam-at-99%", cases(Loss(0.99, frames.BEAMS)), scoring.located)
     yield Row("frame7-soft-support", cases(frames.SoftSupport()), scoring.located)
     yield Row("frame7-gain-0.7-to-1.3", wrong_gain(0.7, 1.3, count=many), scoring.damaged, most=0.01)
     yield Row("frame7-gain-0.8-and-40%", wrong_gain(0.8, 0.8, Loss(0.4, joints)), scoring.located)
+    yield Row("frame7-loose-sensor", loose_sensor(), scoring.alarming)
+    yield Row("frame7-loose-sensor-and-60%", loose_sensor(Loss(0.6, joints)), scoring.located)
     yield Row("frame7-1-kg-added", cases(frames.AddedMass(), count=2 * count), scoring.damaged, most=0.03)
     yield Row("frame7-1-kg-named", cases(frames.AddedMass(), count=2 * count), scoring.named, 0.85)
 
@@ -85,6 +91,11 @@ def asce_rows(seed, count, many):
     for name, storeys in (("asce-storey-unbraced", 1), ("asce-two-storeys-unbraced", 2)):
         cases = partial(frame.cases, count // 2, Loss(1, frames.STOREY_BRACES, storeys))
         yield Row(name, {site: cases}, scoring.named_in_full, 1.0)
+    for name, loss, test in (
+        ("asce-face-unbraced", Loss(1, frames.FACES), scoring.located),
+        ("asce-half-the-braces-gone", Loss(1, frames.BRACES, 16), scoring.alarming),
+    ):
+        yield Row(name, {site: partial(frame.cases, count // 2, loss)}, test)
 
 
 def girder_rows(seed, count, many):
@@ -103,10 +114,13 @@ def girder_rows(seed, count, many):
     yield Row("girder-3-m-zone", cases(mild, girder.WeakZone()), scoring.one_finding, 0.8)
     for loss in (0.2, 0.6):
         yield Row(f"girder-bearing-{loss:.0%}", cases(mild, girder.SoftBearing(loss)), scoring.located, 0.9)
+    yield Row("girder-bearing-failed", cases(mild, girder.SoftBearing(0.9999)), scoring.located)
+    yield Row("girder-notch-5/6", cases(mild, girder.Notch(5)), scoring.located)
     yield Row("year-healthy", cases(year, count=many, weather="year"), scoring.clear, 0.97)
     yield Row("year-notch-1/6-in-frost", cases(year, girder.Notch(1), weather="frost"), scoring.located, 0.9)
     yield Row("year-deck-8%-softer", cases(year, girder.SoftDeck(), weather="year"), scoring.clear, most=0)
     yield Row("summer-through-a-winter", cases(summer, count=many, weather="winter"), scoring.damaged, most=0.01)
+    yield Row("summer-notch-3/6-in-frost", cases(summer, girder.Notch(3), weather="frost"), scoring.located)
 
 
 def shear_rows(seed, count, many):

@@ -55,5 +55,15 @@ def with_wrong_gain(cases, low, high, seed) -> list[Case]:
     return changed
 
 
+def with_loose_sensor(cases, seed) -> list[Case]:
+    """The same cases, each with one sensor whose entries are mere noise."""
+    rng, changed = generator(seed, "loose"), []
+    for case in cases:
+        shapes = case.modes.shapes.copy()
+        shapes[:, rng.integers(shapes.shape[1])] = rng.normal(0, 0.3, len(shapes))
+        changed.append(replace(case, modes=replace(case.modes, shapes=shapes)))
+    return changed
+
+
 def modes_of(cases) -> list[Modes]:
     return [case.modes for case in cases]

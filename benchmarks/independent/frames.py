@@ -18,6 +18,7 @@ BEAMS = tuple(tuple(range(first, first + 4)) for first in range(22, 50, 4))
 # Elements of the ASCE frame.
 STOREY_BRACES = tuple(tuple(range(first, first + 8)) for first in range(22, 116, 29))
 BRACES = sum(STOREY_BRACES, ())
+FACES = tuple(zip(BRACES[::2], BRACES[1::2], strict=True))  # the two braces on one side of a storey
 
 
 @dataclass

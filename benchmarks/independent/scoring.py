@@ -26,6 +26,11 @@ def clear(prediction, causes):
     return prediction.verdict == "no_damage_found"
 
 
+def alarming(prediction, causes):
+    """Either of the two answers that a gateway raises an alarm on."""
+    return damaged(prediction, causes) or prediction.beyond_range
+
+
 def named(prediction, causes):
     """The first finding is right."""
     return bool(prediction.findings) and is_right(prediction.findings[0], causes)
