@@ -43,7 +43,7 @@ def follow(store: Store, sighting: Sighting, geometry: Geometry | None, *, alarm
     for place, (finding, known) in enumerate(zip(sighting.findings, matches, strict=True)):
         if known:
             track = replace(known, finding=finding, last_seen=newest.time, seen=True, model=newest.model)
-            if alarm == "raising":
+            if alarm == "raising" or _was_overstated(track, sighting):
                 track = replace(track, announced=finding)
             elif alarm == "open" and _has_grown(track, sighting):
                 news.append(growth(track.announced, finding))
@@ -90,14 +90,23 @@ def _is_real(finding: Json, sighting: Sighting) -> bool:
 
 
 def _has_grown(track: Track, sighting: Sighting) -> bool:
-    """Past the interval that was last told, and by `GROWTH`. A support may change either way."""
+    """By `GROWTH`, and so that neither size lies in the other's interval. A support may change either way."""
     now, told = track.finding, track.announced
     sign = 1 if now["stiffness_loss"] >= 0 else -1
-    bar = max(sign * told["low"], sign * told["high"])
+    size, before = sign * now["stiffness_loss"], sign * told["stiffness_loss"]
+    bar = min(max(sign * told["low"], sign * told["high"]), before + 2 * GROWTH)  # a vague start must not hide growth
     return (
-        sign * (now["stiffness_loss"] - told["stiffness_loss"]) >= GROWTH
-        and sign * now["stiffness_loss"] > bar
+        size >= max(before + GROWTH, bar)
+        and min(sign * now["low"], sign * now["high"]) > before
         and sighting.bears_out(lambda other: at_same_place(now, other) and sign * other["stiffness_loss"] > bar)
+    )
+
+
+def _was_overstated(track: Track, sighting: Sighting) -> bool:
+    """Then growth counts from the smaller size."""
+    now, bar = track.finding, abs(track.announced["stiffness_loss"]) - GROWTH
+    return max(abs(now["low"]), abs(now["high"])) < bar and sighting.bears_out(
+        lambda other: at_same_place(now, other) and abs(other["stiffness_loss"]) < bar
     )
 
 

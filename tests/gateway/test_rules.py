@@ -7,7 +7,7 @@ from paraaf_keras.errors import InputError
 from paraaf_keras.gateway.alarms import clear_alarm
 from paraaf_keras.gateway.rules import POOL, update_alarms
 from paraaf_keras.runtime.predictor import Predictor
-from paraaf_keras.runtime.results import Prediction
+from paraaf_keras.runtime.results import Finding, Prediction
 from paraaf_keras.structures.solvers import solve_exact
 
 VERDICTS = {".": "no_damage_found", "D": "damaged", "?": "cannot_tell"}
@@ -109,6 +109,16 @@ def test_damage_that_the_model_can_no_longer_place_is_news_and_not_gone(play, fa
     worse = {"verdict": "damaged", "prediction": {"verdict": "damaged", "beyond_range": False}}
     assert play([replace(entry, **worse) for entry in entries[12:]], predictor) == {2: "damage"}
     assert [(each["elements"], each["seen"]) for each in bare.alarms()[0].findings] == [([3], True)]
+
+
+def test_a_first_size_that_is_vague_and_too_large_hides_no_growth(play, faint, small_model, monkeypatch):
+    predictor, raised = Predictor(small_model), []
+    sizes = [(0.3, 0.05, 0.6)] * 4 + [(0.08, 0.07, 0.09)] * 4 + [(0.2, 0.19, 0.21)] * 4
+    for entry, size in zip(faint([3] * 12), sizes, strict=True):
+        found = Prediction("", "damaged", "", (Finding((3,), 1.0, *size),))
+        monkeypatch.setattr(Predictor, "pool", lambda *_, found=found: found)
+        raised.append(bool(play([replace(entry, verdict="damaged", findings=found.to_json()["findings"])], predictor)))
+    assert np.flatnonzero(raised).tolist() == [3, 10]
 
 
 def test_an_alarm_from_the_detector_alone_gets_its_place_later(play, faint, small_model, bare):
