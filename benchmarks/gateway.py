@@ -15,6 +15,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ from measuring import PARAAF, best_time, print_markdown, run_command
 from paho.mqtt import client as paho
 
 from paraaf_keras.gateway.alarms import list_alarms
+from paraaf_keras.gateway.clock import timestamp
 from paraaf_keras.gateway.history import read_history
 from paraaf_keras.gateway.inbox import RecordFile, signature
 from paraaf_keras.gateway.monitor import monitor
@@ -140,7 +142,7 @@ def memory(work: Path) -> Rows:
 
 
 def page(work: Path) -> Rows:
-    """The stores repeat the entries of 20 real records, each with a file in the inbox."""
+    """The stores repeat the entries of 20 real records, an hour apart, each with a file in the inbox."""
     _, source = small_site(work, "source", 20)
     entries = list(monitor(source, once=True))
     for count in (500, 50_000):
@@ -149,13 +151,16 @@ def page(work: Path) -> Rows:
         with closing(Store(site.store)) as store, store.transaction():
             for number in range(count):
                 (path := site.inbox / f"{number}.npz").touch()
-                store.add(replace(entries[number % len(entries)], id=path.name))
+                stamp = timestamp(time.time() - 3600 * (count - number))
+                store.add(replace(entries[number % len(entries)], id=path.name, time=stamp, end=stamp))
                 store.remember(RecordFile(number, path.name, str(path), 0, signature(path.stat())), "", path.name)
         drawing = best_time(lambda site=site: history_page(site), repeat=3)
         command, _ = min(run_command(PARAAF, "history", file, "--html", file.with_name("page.html")) for _ in range(2))
         idle, _ = run_command(PARAAF, "monitor", file, "--once")
         yield f"Page of {count:,} records", f"{drawing:.2f} s in process, {command:.2f} s as a command"
         yield f"`monitor --once` with {count:,} judged files in the inbox", f"{idle:.2f} s"
+        shutil.rmtree(site.inbox)
+        yield "  the page once they are archived", f"{best_time(lambda site=site: history_page(site), repeat=3):.2f} s"
         shutil.rmtree(file.parent)
 
 
@@ -166,7 +171,17 @@ def frame_site(work: Path, name: str) -> tuple[Path, Site, Structure]:
     frame = frame_as_built(random)
     if not (folder / "model.onnx").exists():
         baseline = measure(frame, [{}] * 30, folder / "baseline.csv", random)
-        command = [PARAAF, "train", "frame7-mixed", "--baseline", str(baseline), "--out", str(folder)]
+        command = [
+            PARAAF,
+            "train",
+            "frame7-mixed",
+            "--baseline",
+            str(baseline),
+            "--out",
+            str(folder),
+            "--effort",
+            "0.2",
+        ]
         subprocess.run(command, check=True, stdout=sys.stderr)
     if not (folder / "detector.onnx").exists():
         learn((on_day(frame, day, seed=1) for day in range(0, 400, 4)), folder / "detector.onnx")
@@ -183,11 +198,10 @@ def on_day(frame: Structure, day: int, seed: int, loss: dict[int, float] | None 
 
 def speed(work: Path) -> Rows:
     file, site, frame = frame_site(work, "speed")
-    write_record(source := file.with_name("record.csv"), on_day(frame, 0, seed=2))
     runs: dict[int, tuple[float, float]] = {}
     for go, count in enumerate((1, 1, 1, 11)):
         for number in range(count):
-            shutil.copy(source, site.inbox / f"{go}-{number}.csv")
+            write_record(source := site.inbox / f"{go}-{number}.csv", on_day(frame, go + number, seed=20 + go))
         os.sync()
         measured = run_command(PARAAF, "monitor", file, "--once")
         runs[count] = min(runs.get(count, measured), measured)
@@ -199,7 +213,8 @@ def speed(work: Path) -> Rows:
 
 
 def log_and_judge(site: Site, day: int, record: Record) -> Entry:
-    write_record(path := site.inbox / f"day{day:03}.npz", record)
+    start = datetime.now(UTC) - timedelta(days=400 - day)
+    write_record(path := site.inbox / f"day{day:03}.npz", replace(record, start=start))
     (entry,) = monitor(site, once=True)
     path.unlink()
     return entry

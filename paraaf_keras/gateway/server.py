@@ -39,7 +39,6 @@ from paraaf_keras.reports.history import render_problem
 
 MAX_MODES_MB = 10
 MAX_CASES = 1000
-VALUES_A_MEGABYTE = 250_000  # of a limit: what a body may unpack to is what it could hold as plain float32
 MIN_TOKEN_LENGTH = 8
 MAX_UPLOADS = 32  # at once; the page and /health do not count
 PAGES = ("/", "/records", "/record")
@@ -117,12 +116,12 @@ def create_app(site: Site) -> FastAPI:
         if uploads.locked():
             raise HTTPException(503, "too many uploads at once", {"Retry-After": "10", "Connection": "close"})
         async with uploads, received(request, name, megabytes) as upload, computing:
-            return await run_in_threadpool(answer, judge, upload, megabytes)
+            return await run_in_threadpool(answer, judge, upload)
 
-    def answer(judge: Callable[[Upload], Sequence[Json]], upload: Upload, megabytes: float) -> Response:
+    def answer(judge: Callable[[Upload], Sequence[Json]], upload: Upload) -> Response:
         models.refresh()
         try:
-            with size_limit(int(megabytes * VALUES_A_MEGABYTE)):
+            with size_limit(upload.most_values):
                 results = judge(upload)
         except InputError as error:
             raise InputError(str(error).replace(str(upload.path), upload.name)) from error

@@ -18,11 +18,13 @@ from paraaf_keras.errors import InputError
 SUFFIX_BY_START = {b"\x93NUMPY": ".npy", b"PK\3\4": ".npz", b"{": ".json"}  # for a body that comes without a name
 STALL_SECONDS = 10  # that a sender may pause for
 SLOWEST_RATE = 10_000  # bytes a second, over a whole body
+VALUES_A_BYTE, FEW_VALUES = 5, 2_000_000  # no measurement packs tighter; and so few do no harm
 
 
 class Upload(NamedTuple):
     path: Path
     name: str  # the sender's name for it, which is never used as a path
+    most_values: int  # that it may unpack to
 
 
 def describe_body(what: str) -> dict[str, object]:
@@ -53,7 +55,9 @@ async def received(request: Request, name: str | None, megabytes: float) -> Asyn
                 async for chunk in request.stream():
                     file.write(chunk)
         suffix = re.search(r"\.[A-Za-z0-9]{1,10}\Z", name or "")
-        yield Upload(path.rename(path.with_suffix(suffix[0] if suffix else _suffix(path))), name or "body")
+        as_plain_float32 = int(megabytes * 1e6 / 4)
+        most_values = min(max(VALUES_A_BYTE * path.stat().st_size, FEW_VALUES), as_plain_float32)
+        yield Upload(path.rename(path.with_suffix(suffix[0] if suffix else _suffix(path))), name or "body", most_values)
 
 
 def _suffix(path: Path) -> str:

@@ -68,9 +68,9 @@ def test_an_oversized_body_is_refused_with_or_without_a_stated_length(folder):
 
 
 def test_a_small_compressed_body_is_refused_before_it_is_unpacked(folder):
-    np.savez_compressed(body := io.BytesIO(), samples=np.zeros((300_000, 4), np.int8), rate=16)
-    answer = connect(folder.configure("[http]\nmax_record_mb = 1")).post("/detect", content=body.getvalue())
-    assert (answer.status_code, "250,000" in answer.json()["error"]) == (422, True)
+    np.savez_compressed(body := io.BytesIO(), samples=np.zeros((600_000, 4), np.int8), rate=16)
+    answer = connect(folder).post("/detect", content=body.getvalue())
+    assert (answer.status_code, "2,000,000" in answer.json()["error"]) == (422, True)
 
 
 def test_a_part_that_the_site_lacks_is_not_found(folder):
