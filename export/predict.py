@@ -1,14 +1,12 @@
-"""The network's estimates, with NumPy and onnxruntime alone: python predict.py model.onnx modes.csv
+"""A verdict for each case of a modes file, with NumPy and onnxruntime alone: python predict.py model.onnx modes.csv
 
-The file is a plain modes file with every mode, in the model's order. This script gives no verdict and cannot tell when
-the network is out of its depth; `paraaf predict` does both.
+It is the graph's quick test. Where that cannot tell, `paraaf predict` goes on with the structure's physics.
 """
 
 import csv
 import json
 import os
 import sys
-from itertools import groupby
 from pathlib import Path
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import
@@ -19,20 +17,31 @@ onnxruntime.disable_telemetry_events()
 if len(sys.argv) != 3:
     sys.exit(__doc__)
 session = onnxruntime.InferenceSession(sys.argv[1], providers=["CPUExecutionProvider"])
-card = json.loads(session.get_modelmeta().custom_metadata_map["paraaf"])
-sensors, count = card["sensors"], len(card["reference"]["frequencies"])
-table = csv.DictReader(Path(sys.argv[2]).read_text("utf-8-sig").splitlines())
-if absent := [name for name in ["frequency_hz", *sensors] if name not in (table.fieldnames or ())]:
-    sys.exit(f"{sys.argv[2]} has no column for {', '.join(absent)}")
+about = json.loads(session.get_modelmeta().custom_metadata_map["paraaf"])
+hertz, shapes = (np.array(about["reference"][name]) for name in ("frequencies", "shapes"))
+columns = ["frequency_hz", *about["sensors"]]
+cases: dict[str, list[list[str]]] = {}
+for row in csv.DictReader(Path(sys.argv[2]).read_text("utf-8-sig").splitlines()):
+    cases.setdefault(row.get("case", "1"), []).append([row.get(name) or "nan" for name in columns])
 
-for case, rows in groupby(table, lambda row: row.get("case", "1")):
-    modes = np.array([[row[name] or "nan" for name in ["frequency_hz", *sensors]] for row in rows], dtype=float)
-    if len(modes) != count or not (modes[:, 0] > 0).all():
-        sys.exit(f"case {case}: expected {count} modes with positive frequencies, got {modes[:, 0]}")
-    inputs = {f"mode_{mode + 1}": modes[None, mode, 1:] for mode in range(count) if sensors}
-    outputs = session.run(["stiffness_loss", "probability"], inputs | {"frequencies": modes[None, :, 0]})
-    loss, probability = (output[0] for output in outputs)
-    print(f"case {case}")
-    for index in np.argsort(-loss)[:3]:
-        name = card["elements"][index]
-        print(f"  element {index + 1} ({name}): loss {loss[index]:.1%}, probability {probability[index]:.2f}")
+for case, rows in cases.items():
+    found, modes = np.array(rows, float), np.full((len(hertz), len(columns)), np.nan)
+    found = found[found[:, 0] > 0]
+    known, measured = ~np.isnan(found[:, 1:]), np.nan_to_num(found[:, 1:])
+    mac = ((measured @ shapes.T) ** 2 + 1e-300) / ((measured**2).sum(1)[:, None] * (known @ shapes.T**2) + 1e-300)
+    costs = 4 * np.log(found[:, :1] / hertz) ** 2 + 1 - mac
+    while costs.min(initial=1) < 0.75:  # pair the modes with the model's, the most alike first
+        one, mode = np.unravel_index(costs.argmin(), costs.shape)
+        modes[mode], costs[one], costs[:, mode] = found[one], 1, 1
+    for group in about.get("close_modes", []) if (whole := not np.isnan(modes).any()) else []:
+        close = modes[group][modes[group, 0].argsort()]  # their shapes turn into each other: turn them back
+        modes[group] = np.c_[close[:, 0], np.linalg.pinv(close[:, 1:] @ np.linalg.pinv(shapes[group])) @ close[:, 1:]]
+
+    inputs = {f"mode_{mode}": shape[None] for mode, shape in enumerate(modes[:, 1:], 1) if shape.size}
+    outputs = session.run(["verdict", "probability", "loss_if_damaged"], inputs | {"frequencies": modes[None, :, 0]})
+    verdict, probability, loss = (output[0] for output in outputs)
+    note = "" if whole else ", since a mode or sensor is missing; any loss below is unchecked"
+    print(f"case {case}: {('no_damage_found', 'damaged', 'cannot_tell')[verdict]}{note}")
+    least = min(probability.max(), 0.2) if verdict == 1 else 0.5 if not whole and about["trained_on_gaps"] else 2
+    for i in sorted(np.flatnonzero(probability >= least), key=lambda i: -probability[i]):
+        print(f"  element {i + 1} ({about['elements'][i]}): loss {loss[i]:.1%}, probability {probability[i]:.2f}")

@@ -151,6 +151,12 @@ class Dataset:
             np.savez(file, **arrays, sensors=sensors, noise=self.noise, format_version=FORMAT_VERSION)
 
 
+def joined(*sets: Dataset) -> Dataset:
+    """The samples of sets with the same modes, sensors and elements, as one."""
+    sets = tuple(one.dense() for one in sets)
+    return replace(sets[0], **{name: np.concatenate([getattr(one, name) for one in sets]) for name in ARRAYS})
+
+
 def _is_sparse(array: Any) -> bool:
     return hasattr(array, "toarray")  # without SciPy's import, which `evaluate` has no other need of
 

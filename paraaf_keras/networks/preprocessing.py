@@ -74,11 +74,14 @@ class Gaps(keras.layers.Layer):
         self.modes, self.sensors = modes, sensors
 
     def call(self, change: Any) -> Any:
+        return self.shares(ops.isnan(change))
+
+    def shares(self, gaps: Any) -> Any:
         modes, sensors = np.eye(self.modes), np.eye(self.sensors)
         shares = np.hstack(
             [modes.repeat(self.sensors, axis=0) / max(self.sensors, 1), np.tile(sensors, (self.modes, 1)) / self.modes]
         )
-        return ops.matmul(ops.cast(ops.isnan(change), "float32"), block_diag(modes, shares).astype(np.float32))
+        return ops.matmul(ops.cast(gaps, "float32"), block_diag(modes, shares).astype(np.float32))
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"modes": self.modes, "sensors": self.sensors}

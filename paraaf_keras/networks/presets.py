@@ -36,7 +36,7 @@ class Preset:
     learning_rate: float = 2e-3
     encoder_epochs: int = 10  # for each level
     stack_epochs: int = 8  # for each layer
-    fine_tune_epochs: int | None = 60
+    fine_tune_epochs: int | None = 50
     decoupled_decay: float | None = 0.0  # of every weight, as in AdamW
 
     def __post_init__(self) -> None:

@@ -9,8 +9,8 @@ from keras import ops
 from scipy.sparse import coo_array, csr_array, issparse
 
 from paraaf_keras.arrays import Floats
+from paraaf_keras.inference.estimate import NORMAL_95
 
-NORMAL_95 = 1.645  # standard deviations to either end of a 90% interval
 ERROR_WEIGHT = 10.0  # of the estimate's squared error against the cross-entropy, in units of the largest loss
 SIZE_WEIGHT = 3.0
 SPREAD_WEIGHT = 0.05
@@ -144,6 +144,7 @@ class Objective(NamedTuple):
     labels: Callable[[Any], Floats]
     loss: Callable[[Any, Any], Any]
     error: Callable[[Any, Any], Any]
+    weight: float = 1.0  # of the loss, against the penalties
 
 
 def squared_distance(target: Any, output: Any) -> Any:

@@ -18,7 +18,7 @@ from paraaf_keras.training.sizing import schedule
 Callbacks = Sequence[keras.callbacks.Callback]
 Histories = dict[str, dict[str, list[float]]]  # fit -> "loss", "error", "val_loss", "val_error" -> a value an epoch
 
-STEPS_PER_TURN = 50  # of the optimiser's axes
+STEPS_PER_TURN = 75  # of the optimiser's axes
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,8 @@ class Descent:
         """Fit `network` to the objective, or by the squared distance."""
         steps = self.epochs * max(len(training[1]) // self.batch_size, 1)
         optimizer = Soap(self.learning_rate, steps, self.decay, self.turning)
-        loss, error = (objective.loss, objective.error) if objective else (squared_distance, squared_distance)
-        network.compile(optimizer, loss, metrics=[keras.metrics.MeanMetricWrapper(error, name="error")])
+        loss, error, weight = objective[2:] if objective else (squared_distance, squared_distance, 1.0)
+        network.compile(optimizer, loss, weight, metrics=[keras.metrics.MeanMetricWrapper(error, name="error")])
         # Penalties enter the loss, so the best epoch is judged on the error itself.
         best = keras.callbacks.EarlyStopping("val_error", mode="min", patience=self.epochs, restore_best_weights=True)
         with progress(None, label, self.epochs) as bar:

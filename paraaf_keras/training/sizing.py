@@ -1,11 +1,14 @@
 """How much data and training a network gets, where its preset leaves that open."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from paraaf_keras.modal.dataset import Dataset
 from paraaf_keras.networks.presets import Preset
+
+if TYPE_CHECKING:
+    from paraaf_keras.networks.model import ParaAF
 
 SAMPLES_PER_OUTPUT = 5000
 FEWEST_SAMPLES, MOST_SAMPLES = 30_000, 300_000
@@ -22,8 +25,9 @@ class Schedule(NamedTuple):
     decoupled_decay: float
 
 
-def sample_count(preset: Preset, outputs: int, entries: int, effort: float) -> int:
-    """How many scenarios to simulate for so many elements or regions, and entries of a modal change."""
+def sample_count(model: "ParaAF", effort: float = 1.0) -> int:
+    """How many scenarios `train` simulates for this model."""
+    preset, outputs, entries = model.preset, model.head.units, sum(model.input_widths.values())
     if preset.samples:
         return max(round(preset.samples * effort), 1000)
     wanted = effort * np.clip(SAMPLES_PER_OUTPUT * outputs, FEWEST_SAMPLES, MOST_SAMPLES)

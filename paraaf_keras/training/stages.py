@@ -16,6 +16,7 @@ from paraaf_keras.arrays import Floats
 from paraaf_keras.modal.dataset import Dataset
 from paraaf_keras.networks.corruption import Corruption
 from paraaf_keras.networks.model import ParaAF, weight_decay
+from paraaf_keras.networks.regression import Objective
 from paraaf_keras.training.activations import activations, changes
 from paraaf_keras.training.descent import Callbacks, Descent, Histories
 from paraaf_keras.training.scaling import fit_scaling
@@ -26,7 +27,9 @@ PRETRAINING_SAMPLES = 60_000  # a starting point needs no more
 FLOOR = 1e-4  # of a layer's typical input: smaller directions are not amplified
 CODE_SPREAD = 0.2  # of a unit's first activations, over their mean: few samples then fall below ReLU's bend
 STACK_SPREAD = 0.5
-LEAST = 1.0
+# With u the share of the labels' variance that a linear fit leaves, directions unrelated to the labels keep a weight of
+# CLEAN_SHARE / u, at most 1, and the error counts 1 + (u / NOISY_SHARE)² times less against the weight decay.
+CLEAN_SHARE, NOISY_SHARE = 0.03, 0.2
 
 
 def run_stages(
@@ -90,10 +93,10 @@ def pretrain_stack(
     callbacks: Callbacks = (),
 ) -> Histories:
     """Train each layer of the stack, with a linear output, against the labels: equations 10 and 11."""
-    objective = model.head.objective
     descent = Descent.of(model, training, corruption, epochs or model.preset.stack_epochs, callbacks)
     histories: Histories = {}
-    with _coded(model, training[:PRETRAINING_SAMPLES], validation, corruption) as ((x, y), (held_out, labels)):
+    with _coded(model, training[:PRETRAINING_SAMPLES], validation, corruption) as coded:
+        (x, y), (held_out, labels), objective = coded
         for level, layer in enumerate(model.stack, 1):
             if not model.preset.residual:
                 _start(layer, x, np.random.default_rng([model.seed, level]))
@@ -127,7 +130,7 @@ def fine_tune(
     epochs = epochs or schedule(model.preset, training, corruption is not None).fine_tune_epochs
     descent = Descent.of(model, training, corruption, epochs, callbacks, turning=True)
     if not model.preset.tune_encoders:
-        with _coded(model, training, validation, corruption) as (samples, held_out):
+        with _coded(model, training, validation, corruption) as (samples, held_out, objective):
             network = keras.Sequential([keras.Input(samples[0].shape[1:]), *model.stack, objective.layer])
             return descent.run("fine-tuning", network, samples, held_out, objective)
 
@@ -140,12 +143,11 @@ def fine_tune(
         return descent.run("fine-tuning", network, samples, held_out, objective)
 
 
-def _coordinates(model: ParaAF, x: Floats, labels: Floats | None = None) -> Coordinates:
+def _coordinates(model: ParaAF, x: Floats) -> Coordinates:
     """Those in which to train a layer on inputs `x`. With a shortcut, the model has whitened them itself."""
     if model.shortcut:
         return Coordinates(np.zeros(x.shape[1], np.float32), np.eye(x.shape[1], dtype=np.float32))
-    whitened = Coordinates.whitened(x, FLOOR)
-    return whitened if labels is None else whitened.weighted(x, labels, LEAST)
+    return Coordinates.whitened(x, FLOOR)
 
 
 def _rotation(inputs: int, units: int, rng: np.random.Generator) -> Floats:
@@ -176,13 +178,21 @@ def _with_decoder(encoder: keras.layers.Dense, whitened: Any, model: ParaAF, rng
 @contextmanager
 def _coded(
     model: ParaAF, training: Dataset, validation: Dataset, corruption: Corruption | None
-) -> Iterator[list[tuple[Floats, Floats]]]:
-    """The stack's inputs and labels for both sets, in the coordinates that its first layer takes within the block."""
+) -> Iterator[tuple[tuple[Floats, Floats], tuple[Floats, Floats], Objective]]:
+    """The stack's inputs and labels for both sets, in the coordinates that its first layer takes within the block.
+
+    Whitening amplifies noise too, so the noisier the data, the more the objective is held back from fitting it.
+    """
+    objective = model.head.objective
     x, held_out = activations(model, model.code, training, corruption), activations(model, model.code, validation)
-    y, labels = (model.head.objective.labels(data.stiffness_loss) for data in (training, validation))
-    coordinates = _coordinates(model, x, y)
+    y, labels = (objective.labels(data.stiffness_loss) for data in (training, validation))
+    coordinates = _coordinates(model, x)
+    if not model.shortcut:
+        unexplained = coordinates.unexplained(x, y)
+        coordinates = coordinates.weighted(x, y, min(CLEAN_SHARE / unexplained, 1))
+        objective = objective._replace(weight=1 / (1 + (unexplained / NOISY_SHARE) ** 2))
     with taking(model.stack[:1], [coordinates]):
-        yield [(coordinates(x), y), (coordinates(held_out), labels)]
+        yield (coordinates(x), y), (coordinates(held_out), labels), objective
 
 
 @contextmanager

@@ -37,8 +37,14 @@ class Coordinates:
         least = floor**2 * variances.mean() or 1.0
         return cls(mean, axes * (np.sqrt(variances) / (variances + least)) @ axes.T)
 
+    def unexplained(self, x: Floats, labels: Floats) -> float:
+        """The share of the labels' variance that no linear function of `x` explains, for whitened coordinates."""
+        centred = labels - labels.mean(axis=0)
+        explained = np.sum((self(x).T @ centred / len(x)) ** 2) / np.sum(centred.var(axis=0))
+        return float(np.clip((1 - explained) * len(x) / max(len(x) - x.shape[1], 1), 1e-6, 1))
+
     def weighted(self, x: Floats, labels: Floats, least: float) -> "Coordinates":
-        """The same, with each direction shrunk to its correlation with the labels, so that noise is not amplified."""
+        """The same, with each direction scaled by `least` plus its correlation with the labels."""
         targets = Coordinates.whitened(labels, 1e-3)(labels)
         cross = self(x).T.astype(float) @ targets / len(x)
         squares, axes = np.linalg.eigh(cross @ cross.T)

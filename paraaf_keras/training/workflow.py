@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.modal.dataset import Dataset
+from paraaf_keras.modal.dataset import Dataset, joined
 from paraaf_keras.modal.noise import NOISE_NAMES
 from paraaf_keras.modal.types import BadCase, Modes
 from paraaf_keras.networks.backend import require_tensorflow, require_training
@@ -85,13 +85,16 @@ def train(
     model = build_model(reference, elements, preset, regions=twin.regions if twin else None, seed=seed)
     corruption = None
     if twin and not data:
-        count = sample_count(preset, model.head.units, sum(model.input_widths.values()), effort)
+        count = sample_count(model, effort)
         training, validation, test = _simulated(twin, count, not preset.samples, np.random.default_rng([seed, 2]))
         corruption = None if preset.samples else Corruption.of(twin.healthy, baseline, seed)
     elif data:
         training, validation, test = data.split(seed)
     histories = run_stages(model, training, validation, corruption=corruption, callbacks=callbacks)
-    card = calibrate(model, twin, trained_on_gaps=bool(corruption and corruption.has_gaps), seed=seed)
+    if twin:
+        card = calibrate(model, twin, trained_on_gaps=bool(corruption and corruption.has_gaps), seed=seed)
+    else:
+        card = calibrate(model, joined(training, validation), held_out=validation, seed=seed)
 
     tuning, skipped = (twin.tuning, dict(twin.skipped_modes)) if twin else (None, {})
     keras_file, onnx_file, report = (atomic_path(Path(out) / name, kind) for name, kind in OUTPUTS.items())

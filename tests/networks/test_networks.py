@@ -3,8 +3,9 @@ from dataclasses import replace
 import keras
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
-from paraaf_keras import PRESETS, KLSparsity, build_model, compute_modes, fit, fit_scaling, simulate
+from paraaf_keras import PRESETS, Corruption, KLSparsity, Twin, build_model, compute_modes, fit, fit_scaling, simulate
 from paraaf_keras.modal.change import graph_inputs, modal_change
 
 
@@ -90,3 +91,30 @@ def test_the_fast_fit_matches_keras_and_obeys_callbacks():
     plain = models[0].fit(x, y, epochs=3, batch_size=32, validation_data=(y, x), verbose=0)
     fast = fit(models[1], x, y, epochs=9, batch_size=32, validation_data=(y, x), callbacks=[stop])
     assert fast.history == {name: pytest.approx(values, rel=1e-5) for name, values in plain.history.items()}
+
+
+def test_a_model_is_its_config(frame):
+    model = build_model(compute_modes(frame), 70, regions=np.arange(70) // 7, seed=3)
+    model.metadata = {"limits": {"score": [1.5]}}
+    again = type(model).from_config(model.get_config())
+    assert (again.preset, again.metadata, again.reference.sensors) == (model.preset, model.metadata, frame.sensors)
+    assert all(map(np.array_equal, again.get_weights(), model.get_weights()))
+
+
+def test_a_region_has_its_largest_loss_and_shares_out_its_probability(frame):
+    head = build_model(compute_modes(frame), 3, regions=[1, 0, 1]).head
+    losses = np.array([[0.1, 0, 0.3], [0, 0.2, 0]])
+    for form in (losses, csr_array(losses)):
+        np.testing.assert_allclose(head.region_losses(form), [[0, 0.3], [0.2, 0]])
+    estimate = head.estimate(np.zeros((1, head.detail.kernel.shape[0]), np.float32))
+    np.testing.assert_allclose(estimate["probability"], [[0.25, 0.5, 0.25]])
+
+
+def test_corruption_has_the_baselines_gaps(frame):
+    twin = Twin.of(frame)
+    baseline = [twin.reference.only(np.arange(7 - case % 2)) for case in range(20)]
+    changes = np.asarray(Corruption.of(twin.healthy, baseline)(np.zeros((4000, 105)), training=True))
+    assert np.isnan(changes[:, [0, 6]]).mean(axis=0) == pytest.approx([0.01, 0.4], abs=0.03)
+    assert np.nanstd(changes[:, 7:], axis=0) == pytest.approx(
+        twin.healthy.sample(4000, np.random.default_rng(0)).std(axis=0)[7:], rel=0.1
+    )

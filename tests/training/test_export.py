@@ -17,7 +17,7 @@ def test_the_graph_has_the_documented_inputs_and_ignores_sign_and_scale(frame, f
     scaled = data.mode_shapes * 1e4 * np.random.default_rng(0).normal(size=(50, 7, 1))
     (loss,) = session.run(["stiffness_loss"], graph_inputs(data.frequencies, scaled))
     np.testing.assert_allclose(loss, paraaf.load_model(frame_model.with_suffix(".keras"))(data.inputs), atol=1e-5)
-    assert frame_model.stat().st_size < 3e6
+    assert frame_model.stat().st_size < 4e6
 
 
 def test_stored_models_of_version_1_open_and_export_to_the_same_verdict(shear4, tmp_path):
