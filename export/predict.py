@@ -40,8 +40,8 @@ for case, rows in cases.items():
     inputs = {f"mode_{mode}": shape[None] for mode, shape in enumerate(modes[:, 1:], 1) if shape.size}
     outputs = session.run(["verdict", "probability", "loss_if_damaged"], inputs | {"frequencies": modes[None, :, 0]})
     verdict, probability, loss = (output[0] for output in outputs)
-    note = "" if whole else ", since a mode or sensor is missing; any loss below is unchecked"
+    note = "" if whole else " (a mode or sensor is missing, or unlike the model's)"
     print(f"case {case}: {('no_damage_found', 'damaged', 'cannot_tell')[verdict]}{note}")
-    least = min(probability.max(), 0.2) if verdict == 1 else 0.5 if not whole and about["trained_on_gaps"] else 2
-    for i in sorted(np.flatnonzero(probability >= least), key=lambda i: -probability[i]):
-        print(f"  element {i + 1} ({about['elements'][i]}): loss {loss[i]:.1%}, probability {probability[i]:.2f}")
+    for rank, i in enumerate(np.argsort(-probability) if verdict == 1 else []):
+        if not rank or probability[i] > 0.2:
+            print(f"  element {i + 1} ({about['elements'][i]}): loss {loss[i]:.1%}, probability {probability[i]:.2f}")

@@ -12,6 +12,8 @@ from paraaf_keras.networks.backend import require_tensorflow
 
 Arrays = Any  # an array, or a list or dict of arrays, samples first
 
+FEW_EPOCHS = 20  # too few to repay compiling the validation
+
 
 def fit(
     model: keras.Model,
@@ -24,6 +26,7 @@ def fit(
     callbacks: Sequence[keras.callbacks.Callback] = (),
     seed: int | None = None,
     every: tuple[int, Callable[[], None]] | None = None,
+    jit_compile: bool = True,
 ) -> keras.callbacks.History:
     """Train a compiled model on batches shuffled by `seed`, or else by `keras.utils.set_random_seed`.
 
@@ -36,7 +39,7 @@ def fit(
     batch_size = min(batch_size, samples)
     steps = samples // batch_size
 
-    @tf.function(jit_compile=True, autograph=False)
+    @tf.function(jit_compile=jit_compile, autograph=False)
     def run(data: Arrays, order: tf.Tensor, first: tf.Tensor, end: tf.Tensor) -> None:
         def step(index: tf.Tensor) -> list[tf.Tensor]:
             model.train_step(keras.tree.map_structure(lambda array: tf.gather(array, order[index]), data))
@@ -44,7 +47,7 @@ def fit(
 
         tf.while_loop(lambda index: index < end, step, [first])
 
-    @tf.function(jit_compile=True, autograph=False)
+    @tf.function(jit_compile=jit_compile and epochs > FEW_EPOCHS, autograph=False)
     def end_epoch(held_out: Arrays) -> dict[str, tf.Tensor]:
         logs = model.get_metrics_result()
         model.reset_metrics()

@@ -19,6 +19,7 @@ Callbacks = Sequence[keras.callbacks.Callback]
 Histories = dict[str, dict[str, list[float]]]  # fit -> "loss", "error", "val_loss", "val_error" -> a value an epoch
 
 STEPS_PER_TURN = 75  # of the optimiser's axes
+FEW_STEPS = 700  # too few to repay XLA's compilation
 
 
 @dataclass(frozen=True)
@@ -72,5 +73,6 @@ class Descent:
                 callbacks=[best, ticks, *self.callbacks],
                 seed=self.seed,
                 every=(STEPS_PER_TURN, optimizer.turn_axes) if self.turning else None,
+                jit_compile=steps > FEW_STEPS,
             )
         return {label: history.history}

@@ -23,7 +23,7 @@ from paraaf_keras.training.scaling import fit_scaling
 from paraaf_keras.training.sizing import schedule
 from paraaf_keras.training.whitening import Coordinates, taking
 
-PRETRAINING_SAMPLES = 60_000  # a starting point needs no more
+PRETRAINING_SAMPLES = 20_000  # a starting point needs no more
 FLOOR = 1e-4  # of a layer's typical input: smaller directions are not amplified
 CODE_SPREAD = 0.2  # of a unit's first activations, over their mean: few samples then fall below ReLU's bend
 STACK_SPREAD = 0.5

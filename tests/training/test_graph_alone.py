@@ -89,7 +89,7 @@ def test_the_minimal_script_takes_what_identify_writes_and_agrees_with_predict(f
     printed = subprocess.check_output(script, text=True)
     loss = paraaf.Predictor(frame_model).predict(extra).findings[0].stiffness_loss
     assert re.fullmatch(
-        rf"case a: no_damage_found\ncase b, too: damaged\n  element 4 .*: loss {loss:.1%},.*\ncase c: cannot_tell\n"
-        r"case d: cannot_tell.*unchecked\n  element 4 .*\ncase e: cannot_tell.*\n",
+        rf"case a: no_damage_found\ncase b, too: damaged\n  element 4 .*: loss {loss:.1%},.*\n"
+        r"case c: cannot_tell.*\ncase d: cannot_tell.*missing.*\ncase e: cannot_tell.*\n",
         printed,
     )
