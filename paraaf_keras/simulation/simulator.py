@@ -1,6 +1,7 @@
 """Modes of a damaged structure, as its sensors would measure them."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +14,7 @@ from paraaf_keras.modal.types import Modes
 from paraaf_keras.simulation.intact import Intact
 from paraaf_keras.structures.solvers import Solver, make_low_rank_solver, make_solver
 from paraaf_keras.structures.solvers.exact import hertz
-from paraaf_keras.structures.solvers.low_rank import LowRankSolver
+from paraaf_keras.structures.solvers.low_rank import FIELDS, LowRankSolver
 
 SPARE_MODES = 2  # solved beyond the last, if damage could bring them below it
 SOLVER_SHARE = 0.05  # the solver's worst error over the noise
@@ -21,7 +22,7 @@ LOW_RANK_MARGIN = 4  # its errors are a small share of each case's own change, s
 CLEAN_TOLERANCE = 1e-7
 CASES_PER_BUILD = 25  # share one draw of model error
 
-Losses = Floats | sparse.csr_array  # (cases, elements)
+Losses: TypeAlias = Floats | sparse.csr_array  # (cases, elements)
 
 
 @dataclass(frozen=True)
@@ -49,17 +50,24 @@ class Simulator:
         With a `model_error`, each case happens to a structure whose elements differ that much from the model's, and is
         seen as a change from that structure's own healthy state, as it is through a baseline.
         """
-        losses = sparse.csr_array(losses)
-        if isinstance(self.solver, LowRankSolver):
-            return self._change(*self.solver(losses, scatter, model_error, rng))
-        scales = 1 - losses.toarray()
-        if scatter:
-            scales *= np.maximum(1 + scatter * rng.standard_normal(scales.shape), 0.1)
+        count, width = losses.shape[0], FIELDS if isinstance(self.solver, LowRankSolver) else losses.shape[1]
+        logs = scatter * rng.standard_normal((count, width)) if scatter else None
         if not model_error:
-            return self._change(*self.solver(scales))
-        builds = np.exp(model_error * rng.standard_normal((len(scales) // CASES_PER_BUILD + 1, scales.shape[1])))
-        build_of = np.arange(len(scales)) // CASES_PER_BUILD
-        return self._change(*self.solver(scales * builds[build_of])) - self._change(*self.solver(builds))[build_of]
+            return self._change(*self._solve(losses, logs, 0.0, rng))
+        builds = model_error * rng.standard_normal((count // CASES_PER_BUILD + 1, width))
+        build_of = np.arange(count) // CASES_PER_BUILD
+        healthy = self._change(*self._solve(sparse.csr_array((len(builds), losses.shape[1])), builds, 0.0, rng))
+        logs = builds[build_of] + (0 if logs is None else logs)
+        return self._change(*self._solve(losses, logs, model_error, rng)) - healthy[build_of]
+
+    def _solve(
+        self, losses: Losses, logs: Floats | None, error: float, rng: np.random.Generator
+    ) -> tuple[Floats, Floats]:
+        """`logs` vary the stiffness: each element's own, or for a low-rank solver, along each of its sampled fields."""
+        rows = sparse.csr_array(losses)
+        if isinstance(self.solver, LowRankSolver):
+            return self.solver(rows, logs, error, rng)
+        return self.solver((1 - rows.toarray()) * (1 if logs is None else np.exp(logs)))
 
     def _change(self, frequencies: Floats, shapes: Floats) -> Floats:
         unseen = np.vecdot(shapes, shapes) < self.faint**2

@@ -13,7 +13,8 @@ from paraaf_keras.errors import InputError, require_extra
 Result = TypeVar("Result")
 
 CONNECT_SECONDS = 10
-WORKER_SECONDS = 5  # for a worker that was started together with its scheduler
+WORKER_SECONDS = 8  # for a worker that was started together with its scheduler
+RESTART_SECONDS = 60  # for lost workers to come back
 JOBS_IN_FLIGHT = 256
 
 
@@ -34,20 +35,35 @@ def _run_on_cluster(work: Callable[..., Result], jobs: Iterable[tuple], schedule
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {scheduler}: check the address, and that it runs") from error
-    with client:
+
+    def require_workers(seconds: float) -> None:
         try:
-            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+            client.wait_for_workers(1, timeout=seconds)
         except TimeoutError as error:
-            raise InputError(f"the Dask scheduler at {scheduler} has no workers: start one") from error
+            raise InputError(
+                f"the Dask scheduler at {scheduler} has no workers: start one with `dask worker {scheduler}`"
+            ) from error
+
+    def result(future: Any) -> Result:
+        while True:
+            try:
+                return future.result(timeout=WORKER_SECONDS)
+            except TimeoutError:
+                if future.status == "error":
+                    raise
+                require_workers(RESTART_SECONDS)
+
+    with client:
+        require_workers(WORKER_SECONDS)
         # A task, unlike scattered data, is sent again if the workers that hold it are lost.
         shared = client.submit(lambda: work, pure=False)
         pending: deque[Any] = deque()
         for job in jobs:
             pending.append(client.submit(_on_one_thread, shared, job, pure=False))
             if len(pending) > JOBS_IN_FLIGHT:
-                yield pending.popleft().result()
+                yield result(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield result(pending.popleft())
 
 
 def _on_one_thread(work: Callable[..., Result], job: tuple) -> Result:

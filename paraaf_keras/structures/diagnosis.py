@@ -88,7 +88,7 @@ class _Search:
             if own < 0.95 * distance:  # of near equals, the first and simplest
                 distance, nearest = own, alternative
         try:
-            return nearest and _Cause(nearest, tune(nearest.structure, self.measured))
+            return _Cause(nearest, tune(nearest.structure, self.measured)) if nearest else None
         except Misfit:
             return None
 
@@ -115,7 +115,7 @@ def _clearly_better(one: Tuning, other: Tuning) -> bool:
 def _nearer_shapes(one: Tuning, other: Tuning) -> bool:
     """The floor is the misfit of well identified shapes."""
     own, others = (np.nansum(1 - tuning.mac_after) + 1e-3 for tuning in (one, other))
-    return own < NEARER**2 * others
+    return bool(own < NEARER**2 * others)
 
 
 def _stray(tuning: Tuning) -> float:

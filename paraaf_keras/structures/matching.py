@@ -55,9 +55,10 @@ def match(frequencies: Floats, readings: Floats, measured: Modes, most: int) -> 
     mixes = np.eye(len(frequencies))[modes]
     for group in groups:
         if len(pairs := np.flatnonzero(np.isin(modes, group))):
+            block = np.ix_(pairs, np.array(group))
             wanted = np.array([mix_for(readings[group], shape) for shape in measured.shapes[rows[pairs]]])
-            left, _, right = np.linalg.svd(wanted + 1e-6 * mixes[np.ix_(pairs, group)], full_matrices=False)
-            mixes[np.ix_(pairs, group)] = left @ right  # the nearest that are orthogonal
+            left, _, right = np.linalg.svd(wanted + 1e-6 * mixes[block], full_matrices=False)
+            mixes[block] = left @ right  # the nearest that are orthogonal
     mixes *= np.copysign(1, np.nansum(mixes @ readings * measured.shapes[rows], axis=1))[:, None]
     shapes = mixes @ readings
     shapes /= np.linalg.norm(shapes, axis=1, keepdims=True)

@@ -127,7 +127,7 @@ def with_springs_scaled(structure: Structure, factors: Floats) -> Structure:
 def springs_as_elements(structure: Structure) -> Structure:
     """The structure with each support spring as a further element."""
     springs, owners = [one for one in structure.restraints if is_spring(one)], structure.owners.copy()
-    owners[[one.row for one in springs]] = len(structure.element_names) + np.arange(len(springs))
+    owners[np.array([one.row for one in springs], dtype=int)] = len(structure.element_names) + np.arange(len(springs))
     return replace(
         structure, owners=owners, element_names=(*structure.element_names, *(one.support for one in springs))
     )

@@ -10,12 +10,12 @@ from paraaf_keras import InputError, simulate
 from paraaf_keras.simulation import workers
 
 SAMPLES = 30_000
+LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as started:
+    with LocalCluster(n_workers=2, threads_per_worker=1, **LOCAL) as started:
         yield started
 
 
@@ -55,6 +55,17 @@ def test_an_address_where_no_scheduler_answers_is_named(shear4, monkeypatch):
 
 def test_a_scheduler_without_workers_is_named(shear4, monkeypatch):
     monkeypatch.setattr(workers, "WORKER_SECONDS", 0.3)
-    empty = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    empty = LocalCluster(n_workers=0, **LOCAL)
     with empty, pytest.raises(InputError, match="has no workers"):
         simulate(shear4, 10, scheduler=empty.scheduler_address)
+
+
+def test_losing_the_last_worker_is_named(monkeypatch):
+    monkeypatch.setattr(workers, "WORKER_SECONDS", 0.3)
+    monkeypatch.setattr(workers, "RESTART_SECONDS", 0.3)
+    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", **LOCAL) as lone:
+        results = workers.run_chunks(time.sleep, [(0.1,)] * 100, lone.scheduler_address)
+        next(results)
+        lone.scale(0)
+        with pytest.raises(InputError, match="has no workers"):
+            list(results)

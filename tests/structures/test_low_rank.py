@@ -10,7 +10,7 @@ from paraaf_keras.modal.change import align, unit_shapes
 from paraaf_keras.structures.solvers import exact_solver, low_rank, make_low_rank_solver
 from paraaf_keras.structures.solvers.checking import hard_losses, worst_error
 from paraaf_keras.structures.solvers.exact import eigenpairs
-from paraaf_keras.structures.solvers.low_rank import ElementTables, LowRankSolver, element_roots
+from paraaf_keras.structures.solvers.low_rank import FIELDS, ElementTables, LowRankSolver, element_roots
 from paraaf_keras.structures.solvers.perturbation import by_lapack, largest_eigenpairs
 
 
@@ -62,7 +62,7 @@ def test_a_free_structure(building):
 def test_sampled_fields_scatter_the_modes_as_the_elements_do():
     structure, rng = load_structure("asce"), np.random.default_rng(0)
     exact = exact_solver(structure, 8)(1 + 0.01 * rng.standard_normal((400, 116)))
-    quick = make_low_rank_solver(structure, 8, 1e-3)(sparse.csr_array((400, 116)), 0.01, rng=rng)
+    quick = make_low_rank_solver(structure, 8, 1e-3)(sparse.csr_array((400, 116)), rng.normal(0, 0.01, (400, FIELDS)))
     assert quick[0].std(axis=0) == pytest.approx(exact[0].std(axis=0), rel=0.2)
     spreads = [align(shapes, unit_shapes(exact[1][0])).var(axis=0).sum(axis=1) ** 0.5 for _, shapes in (quick, exact)]
     assert spreads[0] == pytest.approx(spreads[1], rel=0.2)

@@ -123,9 +123,16 @@ class LowRankSolver:
         return f"low-rank update, {len(self.eigenvalues)} modes"
 
     def __call__(
-        self, losses: sparse.csr_array, scatter: float = 0.0, error: float = 0.0, rng: np.random.Generator | None = None
+        self,
+        losses: sparse.csr_array,
+        scatter: Floats | None = None,
+        error: float = 0.0,
+        rng: np.random.Generator | None = None,
     ) -> tuple[Floats, Floats]:
-        """All elements `scatter` anew in each case, to first order. The damaged ones' forces are off by `error`."""
+        """All elements vary, to first order, as if by the standard deviation that `scatter` (batch, FIELDS) has.
+
+        The forces of the damaged ones are off by a random share `error`, as they would be among such elements.
+        """
         rng, counts = rng or np.random.default_rng(0), np.diff(losses.indptr)
         frequencies = np.empty((len(counts), len(self.wanted)))
         shapes = np.empty((*frequencies.shape, len(self.mode_readings)))
@@ -135,8 +142,8 @@ class LowRankSolver:
             for cases in np.array_split(alike, len(alike) // at_once + 1):
                 entries = losses.indptr[cases, None] + np.arange(count)
                 flexibility, readings = self._added(losses.indices[entries], losses.data[entries], error, rng)
-                if scatter:
-                    self._add_field(flexibility, readings, scatter * rng.standard_normal((len(cases), FIELDS)))
+                if scatter is not None:
+                    self._add_field(flexibility, readings, scatter[cases])
                 frequencies[cases], shapes[cases] = self._modes(flexibility, readings)
         return frequencies, shapes
 

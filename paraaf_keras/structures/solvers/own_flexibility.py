@@ -29,10 +29,11 @@ def own_flexibilities(factors: SuperLU, roots: sparse.csr_array, rank: int) -> F
     parents = [int(front_of[front[width]]) if width < len(front) else -1 for width, front in fronts]
     waiting = np.bincount(np.add(parents, 1), minlength=len(fronts) + 1)[1:]
 
-    result, inverses = np.zeros((elements, rank, rank)), {}
+    result = np.zeros((elements, rank, rank))
+    inverses: dict[int, Floats] = {}
     for index in reversed(range(len(fronts))):
         (width, front), parent = fronts[index], parents[index]
-        rest = np.empty((0, 0))
+        rest: Floats = np.empty((0, 0))
         if parent >= 0:
             within = np.searchsorted(fronts[parent][1], front[width:])
             rest = inverses[parent][np.ix_(within, within)]
