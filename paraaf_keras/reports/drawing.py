@@ -80,9 +80,9 @@ class Drawing:
         lines = self.view(self.lines)
         lines = sheet.size / 2 + scale * (lines - lines.min(axis=(0, 1)) - self.extent / 2)
         weight = line_weight(len(lines)) * 0.6
-        sheet.lines(lines, colors=FAINT, linewidths=0.7 * weight, rasterized=len(lines) > 2000)
+        sheet.lines(lines, colors=FAINT, linewidths=0.7 * weight)
         nearness = 1 - 0.7 * self.view.farness(self.lines).mean(axis=1)
-        sheet.lines(lines + scale * moves, colors=INK, alpha=nearness, linewidths=weight, rasterized=len(lines) > 2000)
+        sheet.lines(lines + scale * moves, colors=INK, alpha=nearness, linewidths=weight)
 
 
 def _cells(count: int) -> Geometry:

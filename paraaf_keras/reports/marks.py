@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from paraaf_keras.runtime.reasons import listed
 from paraaf_keras.runtime.results import Finding
 
 RED, AMBER, BLUE = "#c5221f", "#d9730d", "#1565c0"
@@ -60,7 +61,7 @@ def named(elements: Sequence[int], names: Sequence[str], word: str, most: int = 
     shown = [names[number - 1] for number in elements[:most]]
     if len(elements) > most:
         shown.append(f"{len(elements) - most:,} more")
-    return f" {word} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return listed(shown, word) if shown else ""
 
 
 def caption(finding: Finding, names: Sequence[str]) -> str:

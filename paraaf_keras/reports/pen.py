@@ -90,9 +90,7 @@ class Pen:
         colours = NEAR + farness[order, None] * (FAR - NEAR) if self.drawing.to_scale else FAINT
         ends = "round" if self.drawing.to_scale else "butt"
         self.sheet.lines(self.lines[self.count :], colors=FAINT, linewidths=1.5 * self.weight)
-        self.sheet.lines(
-            self.lines[order], colors=colours, linewidths=self.weight, capstyle=ends, rasterized=self.count > 2000
-        )
+        self.sheet.lines(self.lines[order], colors=colours, linewidths=self.weight, capstyle=ends)
         size = 10 if len(self.geometry.supports) < 12 else 6
         self.sheet.markers(self.on_sheet(self.geometry.supports) - [0, size / 2], "^", size, color=INK, mew=0)
 
@@ -149,7 +147,7 @@ class Pen:
         """Draw a mark, and return the point that its label belongs to."""
         if len(mark.elements):
             lines = self.lines[np.array(mark.elements) - 1]
-            weight = max(self.weight + 1.6, 2.4) if self.drawing.to_scale else self.weight
+            weight = max(1.6 * self.weight, line_weight(len(lines))) if self.drawing.to_scale else self.weight
             dashes = (0, (1.4, 0.7)) if mark.dashed else "solid"
             self.sheet.lines(lines, colors=mark.colour, linewidths=weight, linestyles=dashes, capstyle="butt", zorder=3)
             # Candidates come likeliest first, and may lie far apart.

@@ -14,6 +14,7 @@ from paraaf_keras.arrays import Floats
 POINTS_AN_INCH = 72
 LETTER_WIDTH, LINE_HEIGHT = 0.62, 1.25  # as fractions of the font's size
 FONT, SMALL_FONT = 9, 8
+MOST_VECTORS = 2000  # more lines than this go into an SVG or PDF as one image
 CELL = 2  # points
 LABEL = 100.0  # the cost of covering a cell of another label, or of leaving the sheet, where a line's costs 1
 DIRECTIONS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
@@ -38,7 +39,7 @@ class Sheet:
 
     def lines(self, lines: Floats, **style: Any) -> None:
         """Draw (lines, 2 ends, 2)."""
-        style.setdefault("capstyle", "round")
+        style = {"capstyle": "round", "rasterized": len(lines) > MOST_VECTORS} | style
         self.axes.add_collection(LineCollection(list(lines), **style), autolim=False)
         steps = int(np.ptp(lines, axis=1).max(initial=0) / CELL) + 2
         self._take(np.linspace(lines[:, 0], lines[:, 1], steps).reshape(-1, 2), 1.0)

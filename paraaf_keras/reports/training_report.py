@@ -115,8 +115,9 @@ def _chart(title: str, x: str, y: str, width: float = 4.4, height: float = 3.6) 
     return figure, axes
 
 
-def _against_diagonal(title: str, x: str, y: str) -> tuple[Figure, Axes]:
+def _against_diagonal(title: str, x: str, y: str, top: float) -> tuple[Figure, Axes]:
     figure, axes = _chart(title, x, y)
+    axes.update_datalim([(0, 0), (top, top)])
     axes.axline((0, 0), slope=1, color="#7b8794", linewidth=1)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -124,7 +125,8 @@ def _against_diagonal(title: str, x: str, y: str) -> tuple[Figure, Axes]:
 
 
 def _scatter(assessment: Assessment) -> Figure:
-    figure, axes = _against_diagonal("Predicted against true, a point an element", "true loss", "predicted loss")
+    title = "Predicted against true, a point an element"
+    figure, axes = _against_diagonal(title, "true loss", "predicted loss", assessment.true.max())
     cases = min(SCATTER_CASES, SCATTER_POINTS // assessment.true.shape[1])
     true, predicted = assessment.true[:cases].ravel(), assessment.estimate.stiffness_loss[:cases].ravel()
     axes.plot(true, predicted, ".", markersize=3, alpha=0.25, color=BLUE, rasterized=True)
@@ -132,14 +134,15 @@ def _scatter(assessment: Assessment) -> Figure:
 
 
 def _reliability(assessment: Assessment) -> Figure:
-    figure, axes = _against_diagonal("Are the probabilities right?", "stated probability", "share truly damaged")
+    figure, axes = _against_diagonal("Are the probabilities right?", "stated probability", "share truly damaged", 1)
     axes.plot(*assessment.reliability()[:2], "o-", color=BLUE)
     return figure
 
 
 def _detectable(losses: Floats, max_loss: float) -> Figure:
     figure, axes = _chart("The red line is the largest trained loss", "element", "smallest detectable loss", height=2.8)
-    axes.stairs(np.minimum(losses, 1), np.arange(len(losses) + 1) + 0.5, fill=True, color="#7b8794")
+    edges = np.arange(len(losses) + 1) + 0.5
+    axes.stairs(np.fmin(losses, 1), edges, fill=True, color="#7b8794", rasterized=len(losses) > ROWS)
     axes.axhline(max_loss, color=RED, linewidth=1)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))

@@ -18,6 +18,7 @@ from paraaf_keras.runtime.predictor import Predictor
 from paraaf_keras.runtime.results import Prediction
 
 HEALTHY_CASES, DAMAGED_CASES, BASELINE_CASES = 300, 60, 200  # the most that get a verdict; damage costs the most
+LARGE = 1000  # elements: a larger structure has half as many damaged cases
 SCORED_VALUES = 4_000_000  # samples x elements
 EXAMPLES = 2
 
@@ -61,7 +62,8 @@ def assess(model: str | Path, data: Dataset, baseline: Sequence[Modes | BadCase]
     graph, predictor = Graph(model), Predictor(model)
     losses = sparse.csr_array(data.stiffness_loss)
     cases, elements = losses.nonzero()
-    visible = np.unique(cases[losses.data[losses.data != 0] >= graph.card.detectable_loss[elements]])[:DAMAGED_CASES]
+    visible = np.unique(cases[losses.data[losses.data != 0] >= graph.card.detectable_loss[elements]])
+    visible = visible[: DAMAGED_CASES // (2 if losses.shape[1] > LARGE else 1)]
     healthy = np.setdiff1d(np.arange(len(data)), cases)[:HEALTHY_CASES]
     measured = [case for case in baseline or () if isinstance(case, Modes)]
     on_healthy, on_damaged, on_baseline = (
