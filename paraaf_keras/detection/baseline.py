@@ -9,11 +9,11 @@ from scipy.special import stdtrit
 from paraaf_keras.arrays import Floats, Integers
 from paraaf_keras.batches import in_order
 from paraaf_keras.detection.cases import signature_of
-from paraaf_keras.detection.distance import UNIFORM_DRIFT, Health, flat
+from paraaf_keras.detection.distance import UNIFORM_DRIFT, Health, flat, per_resonance, tabled
 from paraaf_keras.detection.heights import fit_heights
 from paraaf_keras.detection.records import Healthy
 from paraaf_keras.detection.resonances import find_resonances, select
-from paraaf_keras.detection.signature import FREQUENCY, SHAPE, Signature, measure
+from paraaf_keras.detection.signature import FREQUENCY, SHAPE, UNKNOWN, Signature, measure
 from paraaf_keras.detection.verdict import LEAST_FOUND, Comparison, ModalJudge
 from paraaf_keras.errors import InputError
 from paraaf_keras.inference.healthy import HealthyState
@@ -25,7 +25,8 @@ from paraaf_keras.progress import progress
 LEAST_RECURRENCE = 0.6  # the share of the healthy records in which a resonance must show...
 MAX_STRAY = 0.4  # ...with a unit shape this near to its usual one: machines and local rattles do not
 FALSE_ALARMS = 0.005
-CASES_TO_COUNT = 1000  # from which on the threshold is read off the scores themselves
+CASES_TO_COUNT = 1000  # from which on the threshold is read off the scores themselves...
+COUNTED_FALSE_ALARMS = 0.007  # ...at half of what a following year may be allowed
 OUTLIER = 5.0  # times the bound: such a record is reported, and does not blunt the detector
 WIDENING = 2.0  # records' hidden weather may stray this many times as far as it did
 JUNK_SHARE = 0.05  # of cases with a mode that is none of the known ones, from which on a file counts as untracked
@@ -51,15 +52,14 @@ def learn_from_records(records: Sequence[Healthy]) -> tuple[ModalJudge, dict[int
     reference = Modes(frequencies, centre[:, SHAPE], records[0].channels, turning=np.arange(len(kept)))
     baseline = Baseline.of(reference, flat(values - centre), [each.temperatures for each in signatures])
     state, folds = replace(baseline, tails=False).learn()
-    variances = np.array([np.where(each.known, each.errors.diagonal(axis1=1, axis2=2), np.nan) for each in signatures])
-    duration, usual_errors = float(np.median([each.duration for each in signatures])), 2 * median(variances)
+    duration = float(np.median([each.duration for each in signatures]))
+    errors = np.array([_typical_errors(signatures, index) for index in range(len(kept))])
 
     def health(state: HealthyState) -> Health:
-        wider = {
-            "hidden": WIDENING * state.hidden,
-            "uniform_spread": np.hypot(WIDENING * state.uniform_spread, UNIFORM_DRIFT),
-        }
-        return Health(replace(state, allowance=UNIFORM_DRIFT, **wider), duration, usual_errors)
+        bare = Health(state, duration, 2 * errors.diagonal(axis1=1, axis2=2))
+        hidden = WIDENING * _beyond_errors(state, errors + bare.least_variances * np.eye(centre.shape[1]))
+        spread = float(np.hypot(WIDENING * state.uniform_spread, UNIFORM_DRIFT))
+        return replace(bare, state=replace(state, hidden=hidden, uniform_spread=spread, allowance=UNIFORM_DRIFT))
 
     heights = fit_heights(np.array([each.heights for each in signatures]), frequencies)
     judge = ModalJudge(health(state), 1.0, resonances, heights)
@@ -92,6 +92,22 @@ def learn_from_modes(cases: Sequence[Modes]) -> tuple[ModalJudge, dict[int, floa
     )
 
 
+def _typical_errors(signatures: Sequence[Signature], resonance: int) -> Floats:
+    """The mean covariance of the better three quarters of the measurements of a resonance."""
+    errors = np.array([each.errors[resonance] for each in signatures])
+    sizes = np.trace(errors, axis1=1, axis2=2)
+    complete = sizes < sizes.min() + UNKNOWN / 2
+    return errors[sizes <= np.quantile(sizes[complete], 0.75)].mean(axis=0)
+
+
+def _beyond_errors(state: HealthyState, errors: Floats) -> Floats:
+    """The hidden factors that are more than the errors of measurement, which each record brings for itself."""
+    whitened = per_resonance(np.linalg.inv(np.linalg.cholesky(errors)), tabled(state.hidden, len(errors)))
+    variances, turns = np.linalg.eigh(whitened @ whitened.T)
+    edge = (1 + np.sqrt(len(state.deviations) / state.cases)) ** 2  # pure noise ends here (Marchenko and Pastur)
+    return turns.T[variances > edge] @ state.hidden
+
+
 def _held_out_scores(
     judge: ModalJudge,
     folds: Folds,
@@ -118,5 +134,5 @@ def threshold_for(scores: Floats) -> float:
     predicted = middle + (high - middle) * stdtrit(len(roots) - 1, 1 - FALSE_ALARMS) * np.sqrt(1 + 1 / len(roots))
     ordinary = scores[scores <= OUTLIER * max(predicted**3, 1)]
     if len(scores) >= CASES_TO_COUNT:
-        return max(1.0, float(np.quantile(ordinary, 1 - FALSE_ALARMS)))
+        return max(1.0, float(np.quantile(ordinary, 1 - COUNTED_FALSE_ALARMS)))
     return float(max(1, 1.05 * max(predicted**3, np.quantile(ordinary, 0.98, method="lower"))) ** 1.25)

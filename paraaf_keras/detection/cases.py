@@ -6,7 +6,7 @@ from paraaf_keras.arrays import Flags
 from paraaf_keras.detection.signature import UNKNOWN, Signature
 from paraaf_keras.inference.healthy import HealthyState
 from paraaf_keras.modal.change import align
-from paraaf_keras.modal.pairing import NOT_FOUND, paired_rows, shapes_at, turned_back
+from paraaf_keras.modal.pairing import NOT_FOUND, case_rows, shapes_at, turned_back
 from paraaf_keras.modal.types import Modes
 
 LOOSE_SHAPES = 0.3  # the weight of shapes in pairing, once most of them have changed grossly
@@ -18,9 +18,9 @@ def signature_of(case: Modes, state: HealthyState, usable: Flags) -> Signature:
     reference = state.reference
     count, sensors = reference.shapes.shape
     shapes = np.where(usable, shapes_at(case, reference.sensors), np.nan)
-    rows = paired_rows(case.frequencies, shapes, reference)
+    rows = case_rows(case, shapes, reference)
     if sensors and 2 * np.sum(rows != NOT_FOUND) <= min(len(case.frequencies), count):
-        rows = paired_rows(case.frequencies, shapes, reference, LOOSE_SHAPES)
+        rows = case_rows(case, shapes, reference, LOOSE_SHAPES)
     found = rows != NOT_FOUND
     values = np.full((count, 1 + sensors), np.nan)
     values[found] = np.column_stack([np.log(case.frequencies), shapes])[rows[found]]

@@ -99,11 +99,14 @@ class Health:
     def _own_variances(self, expected: Expectation) -> Floats:
         """What each value scatters by on its own, besides the error of its measurement."""
         variances = tabled(expected.deviations, len(self.mean)) ** 2
-        if not self.duration:
-            return variances
+        return np.maximum(variances - self.usual_errors, self.least_variances) if self.duration else variances
+
+    @cached_property
+    def least_variances(self) -> Floats:
+        """(1 + channels,): the room for drift in a record's values."""
         drift = np.full(self.mean.shape[1], SHAPE_DRIFT**2 / (self.mean.shape[1] - 1))
         drift[FREQUENCY] = FREQUENCY_DRIFT**2
-        return np.maximum(variances - self.usual_errors, drift * max(LONG_RECORD / self.duration, 1))
+        return drift * max(LONG_RECORD / self.duration, 1)
 
     @cached_property
     def _gains(self) -> Floats:
@@ -162,7 +165,7 @@ def flat(tables: Floats) -> Floats:
 def per_resonance(matrices: Floats, vectors: Floats) -> Floats:
     """Apply each resonance's matrix to its part of each vector, and return the vectors flat."""
     parts = vectors.reshape(len(vectors), *matrices.shape[:2]).transpose(1, 2, 0)
-    return (matrices @ parts).transpose(2, 0, 1).reshape(len(vectors), -1)
+    return (matrices @ parts).transpose(2, 0, 1).reshape(len(vectors), matrices.shape[0] * matrices.shape[1])
 
 
 def chance_limit(freedom: float) -> float:

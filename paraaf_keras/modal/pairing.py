@@ -132,6 +132,14 @@ def paired_rows(frequencies: Floats, shapes: Floats, reference: Modes, shape_wei
     return rows
 
 
+def case_rows(case: Modes, shapes: Floats, reference: Modes, shape_weight: float = 1.0) -> Integers:
+    """As `paired_rows`, but by the modes' numbers where both the case and the reference were tracked."""
+    if case.tracks is None or reference.tracks is None:
+        return paired_rows(case.frequencies, shapes, reference, shape_weight)
+    rows = {track: row for row, track in enumerate(np.asarray(case.tracks).tolist())}
+    return np.array([rows.get(track, NOT_FOUND) for track in reference.tracks.tolist()])
+
+
 def pair(measured: Modes, reference: Modes, shape_weight: float = 1.0) -> tuple[Floats, Floats]:
     """The measured frequencies and shapes in the reference's order of modes and sensors, NaN where not found.
 

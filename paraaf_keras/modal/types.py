@@ -18,7 +18,7 @@ class Modes:
     `shape_sd` is (modes,): the standard deviation of one entry of a shape of unit length, if identification gave it.
     `temperatures` holds each thermometer's mean over the record, in °C; one that gave nothing is left out.
     `turning` is (modes,), for a reference: modes with the same label have shapes that turn into each other. Without it,
-    their frequencies decide.
+    their frequencies decide. `tracks` is (modes,), in a file that follows modes from case to case: each one's number.
     """
 
     frequencies: Floats
@@ -29,6 +29,7 @@ class Modes:
     shape_sd: Floats | None = None
     temperatures: Mapping[str, float] = field(default_factory=dict)
     turning: Integers | None = None
+    tracks: Integers | None = None
 
     def __post_init__(self) -> None:
         frequencies = np.asarray(self.frequencies, dtype=float)
@@ -54,7 +55,7 @@ class Modes:
 
     def only(self, rows: np.ndarray) -> "Modes":
         """The modes that an index or mask selects."""
-        columns = {name: getattr(self, name) for name in ("frequencies", "shapes", "damping", "shape_sd", "turning")}
+        columns = {name: getattr(self, name) for name in ("frequencies", "shapes", "damping", "shape_sd", "turning", "tracks")}
         return replace(self, **{name: np.asarray(value)[rows] for name, value in columns.items() if value is not None})
 
 

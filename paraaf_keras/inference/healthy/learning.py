@@ -175,7 +175,7 @@ class Baseline:
             )
             climate = replace(climate, frost=replace(frost, share=float(frosty[seen].mean())))
         shifts = rises((self._residuals(mild, trend) - centre)[:, : self.modes])
-        limit = max(UNIFORM_LIMIT, -2 * float(np.quantile(shifts, 0.001, method="lower")))
+        limit = max(UNIFORM_LIMIT, -2 * float(np.quantile(shifts, 0.005, method="lower")))
         rise = np.sqrt(np.mean(shifts**2) + (np.sum(rises(trend.spread[:, : self.modes]) ** 2) if trend else 0))
         climate = replace(climate, mild_rise=float(rise))
         frequencies, shapes = apply_change(centre, self.reference)

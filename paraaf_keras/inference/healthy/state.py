@@ -1,7 +1,7 @@
 """The healthy state of one structure."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any
@@ -21,6 +21,7 @@ UNIFORM_LIMIT = 0.03  # a change of all stiffness that temperature may cause
 LEAST_DEVIATION = 1e-5  # stands in for noise in a model that was trained without any
 MOST_PATTERNS = 80
 FAINT_PATTERN = 0.15  # deviations: such a factor adds 2% to the variance along it
+LABELS = ("turning", "tracks")
 NO_TEMPERATURES: Mapping[str, float] = MappingProxyType({})
 
 
@@ -90,8 +91,8 @@ class HealthyState:
                 "frequencies": reference.frequencies.tolist(),
                 "shapes": reference.shapes.tolist(),
                 "sensors": reference.sensors,
-                "turning": None if reference.turning is None else reference.turning.tolist(),
-            },
+            }
+            | {name: labels.tolist() for name in LABELS if (labels := getattr(reference, name)) is not None},
             "noise": packed(self.noise),
             "kept": self.kept.tolist(),
             "tail": self.tail if self.tail < np.inf else None,
@@ -100,11 +101,10 @@ class HealthyState:
 
     @classmethod
     def from_metadata(cls, metadata: dict[str, Any]) -> "HealthyState":
-        reference = Modes(**metadata["reference"], case="reference")
+        reference = metadata["reference"]
+        labels = {name: np.array(reference[name]) for name in LABELS if reference.get(name)}
         parts: dict[str, Any] = {
-            "reference": reference
-            if reference.turning is None
-            else replace(reference, turning=np.array(reference.turning)),
+            "reference": Modes(**reference | labels, case="reference"),
             "noise": Noise(**unpacked(metadata["noise"])),
             "kept": np.array(metadata["kept"]),
             "tail": metadata["tail"] or np.inf,

@@ -15,7 +15,7 @@ from paraaf_keras.modal.pairing import (
     close_groups,
     mac,
     mixture,
-    paired_rows,
+    case_rows,
     shapes_at,
     turned_back,
 )
@@ -39,7 +39,9 @@ def evenly(count: int, most: int) -> Integers:
 def track(cases: Sequence[Modes], like: Modes | None) -> tuple[Modes, Integers]:
     """The typical modes of the cases, in the order and with the signs of `like`, and which of its modes they are."""
     some = [cases[index] for index in evenly(len(cases), TRACKING_CASES)]
-    start = like or _recurring(some, tuple(dict.fromkeys(name for case in cases for name in case.sensors)))
+    sensors = tuple(dict.fromkeys(name for case in cases for name in case.sensors))
+    tracked = not sensors and all(case.tracks is not None for case in cases)  # else shapes tell modes apart better
+    start = like or (_numbered(some) if tracked else _recurring(some, sensors))
     found = np.isfinite(_paired(some, start)[0]).sum(axis=0)
     kept = np.flatnonzero(found >= _least_cases(len(some)))
     if not len(kept):
@@ -73,7 +75,7 @@ def _paired(cases: Sequence[Modes], reference: Modes) -> tuple[Floats, Floats]:
     shapes = np.full((len(cases), *reference.shapes.shape), np.nan)
     for index, case in enumerate(cases):
         measured = shapes_at(case, reference.sensors)
-        rows = paired_rows(case.frequencies, measured, reference)
+        rows = case_rows(case, measured, reference)
         found = rows != NOT_FOUND
         frequencies[index, found], shapes[index, found] = case.frequencies[rows[found]], measured[rows[found]]
     return frequencies, shapes
@@ -92,7 +94,9 @@ def _median_modes(frequencies: Floats, shapes: Floats, like: Modes) -> Modes:
         if np.linalg.svd(axes, compute_uv=False)[-1] > 2 * INDEPENDENT:
             typical[group] = axes * np.copysign(1, axes.diagonal())[:, None] @ typical[group]
     typical /= np.linalg.norm(typical, axis=1, keepdims=True) + 1e-300
-    return Modes(median(frequencies, like.frequencies), typical, like.sensors, "baseline", turning=like.turning)
+    return Modes(
+        median(frequencies, like.frequencies), typical, like.sensors, "baseline", turning=like.turning, tracks=like.tracks
+    )
 
 
 def _turning(shapes: Floats, typical: Modes, model: Modes) -> Integers:
@@ -106,6 +110,13 @@ def _turning(shapes: Floats, typical: Modes, model: Modes) -> Integers:
         if not (steady and modelled > measured / 2):
             labels[np.isin(labels, labels[group])] = labels[group[0]]
     return labels
+
+
+def _numbered(cases: Sequence[Modes]) -> Modes:
+    """The modes of cases that were tracked already."""
+    numbers = np.concatenate([np.asarray(case.tracks) for case in cases])
+    frequencies, tracks = np.concatenate([case.frequencies for case in cases]), np.unique(numbers)
+    return Modes(np.array([np.median(frequencies[numbers == track]) for track in tracks]), tracks=tracks)
 
 
 def _recurring(cases: Sequence[Modes], sensors: tuple[str, ...]) -> Modes:
