@@ -34,10 +34,9 @@ def learn(
 
     It needs at least 20 records or cases, and no model of the structure. About 100, from all seasons, are best.
     """
-    from paraaf_keras.batches import in_order
+    from paraaf_keras.detection.records import RecordFiles
     from paraaf_keras.formats.guards import check_file
     from paraaf_keras.modal.files import holds_modes, read_modes
-    from paraaf_keras.progress import progress
     from paraaf_keras.signals.files import MAX_RECORD_BYTES, read_record
     from paraaf_keras.training import learning
 
@@ -50,8 +49,7 @@ def learn(
         modes, record = (records[of_modes.index(kind)] for kind in (True, False))
         raise InputError(f"{modes} holds modes, but {record} does not: learn from records or from modes files")
     else:
-        learning.require_count(len(records))
-        healthy = in_order(lambda path: read_record(path, rate, channels), progress(records, "reading"))
+        healthy = RecordFiles(records, lambda path: read_record(path, rate, channels))
         result = learning.learn(healthy, out, method, window=window, seed=seed)
     if as_json:
         print_json(result.to_json())

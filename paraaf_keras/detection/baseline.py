@@ -18,7 +18,7 @@ from paraaf_keras.detection.verdict import LEAST_FOUND, Comparison, ModalJudge
 from paraaf_keras.errors import InputError
 from paraaf_keras.inference.healthy import HealthyState
 from paraaf_keras.inference.healthy.learning import Baseline
-from paraaf_keras.inference.healthy.tracking import changes_from, median, track
+from paraaf_keras.inference.healthy.tracking import changes_from, evenly, median, track
 from paraaf_keras.modal.types import Modes
 from paraaf_keras.progress import progress
 
@@ -62,7 +62,9 @@ def learn_from_records(records: Sequence[Healthy]) -> tuple[ModalJudge, dict[int
         return replace(bare, state=replace(state, hidden=hidden, uniform_spread=spread, allowance=UNIFORM_DRIFT))
 
     heights = fit_heights(np.array([each.heights for each in signatures]), frequencies)
-    judge = ModalJudge(health(state), 1.0, resonances, heights)
+    judge = ModalJudge(
+        health(state), 1.0, resonances, heights, usually_displaced=max(each.displaced for each in signatures)
+    )
     scores = _held_out_scores(judge, folds, health, lambda row, _: signatures[row])
     return replace(judge, threshold=threshold_for(np.array([*scores.values()]))), scores
 
@@ -75,13 +77,15 @@ def learn_from_modes(cases: Sequence[Modes]) -> tuple[ModalJudge, dict[int, floa
     found = np.isfinite(changes[:, : len(reference.frequencies)])
     untracked = np.mean(found.sum(axis=1) < [len(case.frequencies) for case in cases]) > JUNK_SHARE
     usable = np.ones(len(reference.sensors), dtype=bool)
+    displaced = [signature_of(cases[row], state, usable).displaced for row in evenly(len(cases), CASES_TO_COUNT)]
+    usually_displaced = int(np.quantile(displaced, 1 - FALSE_ALARMS, method="higher"))
+    least = min(LEAST_FOUND, float(np.quantile(found.mean(axis=1), FALSE_ALARMS, method="lower")))
 
     def health(state: HealthyState) -> Health:
         return Health(replace(state, allowance=UNIFORM_DRIFT))
 
     def tried(junk: bool) -> tuple[ModalJudge, dict[int, float]]:
-        least = min(LEAST_FOUND, float(np.quantile(found.mean(axis=1), FALSE_ALARMS, method="lower")))
-        judge = ModalJudge(health(state), 1.0, least_found=least, junk=junk)
+        judge = ModalJudge(health(state), 1.0, least_found=least, usually_displaced=usually_displaced, junk=junk)
         scores = _held_out_scores(judge, folds, health, lambda row, state: signature_of(cases[row], state, usable))
         return replace(judge, threshold=threshold_for(np.array([*scores.values()]))), scores
 

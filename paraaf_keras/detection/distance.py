@@ -86,13 +86,13 @@ class Health:
         visible = patterns - patterns @ fit.explaining.T @ fit.loadings
         local = self._losses.score(visible @ fit.white, visible @ patterns.T)
 
-        pulls = per_resonance(fit.whitening.mT, fit.rest[None]).reshape(count, size)
         gains, uniform = fit.amounts[len(factors) :], len(expected.scatter)  # the first of the drift
+        parts = fit.parts() * known
         return Distance(
             max(float(energy / chance_limit(max(freedom, 1))), local),
             (deviation - np.tensordot(fit.amounts, harmless, 1)) * known,
-            np.sum(fit.rest**2 / np.maximum(fit.freedom, 1e-3), axis=1),
-            np.sum(pulls**2 / np.sum(fit.whitening**2, axis=1), axis=0)[SHAPE] + gains**2,
+            parts.sum(axis=1),
+            parts.sum(axis=0)[SHAPE] + gains**2,
             float(fit.amounts[uniform] / np.sqrt(fit.explaining[uniform] @ fit.loadings[uniform] + 1e-300)),
         )
 
@@ -128,6 +128,13 @@ class _Fit:
         self.amounts = self.explaining @ self.white
         self.rest = (self.white - self.amounts @ self.loadings).reshape(deviation.shape)
         self.freedom = 1 - np.sum(self.explaining * self.loadings, axis=0).reshape(deviation.shape)
+
+    def parts(self) -> Floats:
+        """How much of the squared distance would go with each value alone."""
+        back = self.whitening.mT
+        explained = np.sum(per_resonance(back, self.explaining) * per_resonance(back, self.loadings), axis=0)
+        precisions = np.sum(self.whitening**2, axis=1).ravel() - explained
+        return (per_resonance(back, self.rest[None]) ** 2 / np.maximum(precisions, 1e-9)).reshape(self.rest.shape)
 
     def with_tails(self, known: Flags, tail: float) -> tuple["_Fit", float, float]:
         """The fit when each shape's noise has a Student's scale, and a chi-squared with its degrees of freedom.

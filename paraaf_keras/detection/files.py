@@ -18,6 +18,7 @@ from paraaf_keras.inference.healthy import HealthyState
 from paraaf_keras.modal.noise import Noise
 from paraaf_keras.modal.types import Modes
 
+SETTINGS = ("threshold", "least_found", "usually_displaced", "junk")
 IR_VERSION, OPSET, DOUBLE, TENSOR = 8, 17, 11, 4  # numbers of onnx.proto
 
 
@@ -26,8 +27,7 @@ def stored(judge: ModalJudge) -> tuple[dict[str, Floats], dict[str, Any]]:
     tables = {"mean": judge.health.mean}
     if judge.resonances and judge.heights:
         tables |= vars(judge.resonances) | vars(judge.heights) | {"usual_errors": np.asarray(judge.health.usual_errors)}
-    names = ("threshold", "least_found", "junk")
-    return tables, {name: getattr(judge, name) for name in names} | {"healthy": judge.health.state.to_metadata()}
+    return tables, {name: getattr(judge, name) for name in SETTINGS} | {"healthy": judge.health.state.to_metadata()}
 
 
 def restored(table: Callable[[str], Floats], metadata: Mapping[str, Any]) -> ModalJudge:
@@ -39,7 +39,7 @@ def restored(table: Callable[[str], Floats], metadata: Mapping[str, Any]) -> Mod
         health = Health(HealthyState.from_metadata(metadata["healthy"]))
         if metadata["duration"]:
             health = replace(health, duration=metadata["duration"], usual_errors=table("usual_errors"))
-        judge = ModalJudge(health, metadata["threshold"], least_found=metadata["least_found"], junk=metadata["junk"])
+        judge = ModalJudge(health, **{name: metadata[name] for name in SETTINGS})
     if not health.duration:
         return judge
     resonances, heights = ([table(field.name) for field in fields(kind)] for kind in (Resonances, Heights))

@@ -1,17 +1,19 @@
 """Healthy records, checked once and kept on disk while a detector learns from them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import islice
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import numpy as np
 
 from paraaf_keras.arrays import Flags
-from paraaf_keras.batches import in_order
+from paraaf_keras.batches import files_in_order, in_order
 from paraaf_keras.detection.channels import conform, usable_channels
 from paraaf_keras.errors import InputError
 from paraaf_keras.modal.types import Fault
+from paraaf_keras.progress import progress
 from paraaf_keras.signals.checks import screen
 from paraaf_keras.signals.record import Record
 from paraaf_keras.signals.transients import find_transient
@@ -52,38 +54,46 @@ class Healthy:
         )
 
 
+@dataclass(frozen=True)
+class RecordFiles:
+    """Records that are still on disk, so that reading them can be spread over the cores."""
+
+    paths: Sequence[Path]
+    read: Callable[[Path], Record]
+
+    def __iter__(self) -> Iterator[Record]:
+        return map(self.read, self.paths)
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+
 def store(records: Iterable[Record], folder: Path) -> list[Healthy]:
     """Write each record into `folder` as it comes. Channels that are faulty in most records are left out."""
-    like: list[tuple[float, tuple[str, ...], str]] = []
+    remaining = iter(records)
+    first = next(remaining)
+    if len(first.channels) > MAX_CHANNELS:
+        raise InputError(f"{first.name}: more than the limit of {MAX_CHANNELS} channels; choose with --channels")
+    rate, channels, source = first.rate, first.channels, f"the first record, {first.name},"
 
-    def conformed(number: int, record: Record) -> tuple[int, Record]:
-        if number == MAX_RECORDS:
-            raise InputError(f"more than the limit of {MAX_RECORDS} healthy records: choose some from every season")
-        if len(record.channels) > MAX_CHANNELS:
-            raise InputError(f"{record.name}: more than the limit of {MAX_CHANNELS} channels; choose with --channels")
-        if not like:
-            like.append((record.rate, record.channels, f"the first record, {record.name},"))
-        return number, conform(record, *like[0])
+    def written(record: Record) -> Healthy:
+        record, faults = screen(conform(record, rate, channels, source))
+        with NamedTemporaryFile(dir=folder, suffix=".npy", delete=False) as file:
+            np.save(file, np.ascontiguousarray(record.samples.T, np.float32))
+        columns, transient = tuple(range(len(channels))), find_transient(record) is not None
+        facts = record.name, record.rate, record.duration, channels, faults, columns, dict(record.temperatures)
+        return Healthy(Path(file.name), *facts, transient)
 
-    def written(numbered: tuple[int, Record]) -> Healthy:
-        number, (record, faults) = numbered[0], screen(numbered[1])
-        path, columns = folder / f"{number}.npy", (*range(len(record.channels)),)
-        np.save(path, np.ascontiguousarray(record.samples.T, np.float32))
-        return Healthy(
-            path,
-            record.name,
-            record.rate,
-            record.duration,
-            record.channels,
-            faults,
-            columns,
-            record.temperatures,
-            find_transient(record) is not None,
+    kept = [written(first)]
+    if isinstance(records, RecordFiles):
+        read = records.read
+        kept += progress(
+            files_in_order(lambda path: written(read(path)), records.paths[1:]), "reading", len(records) - 1
         )
-
-    kept = list(in_order(written, map(conformed, count(), records)))
-    if not kept:
-        return kept
+    else:
+        kept += in_order(written, islice(remaining, MAX_RECORDS))
+    if len(kept) > MAX_RECORDS:
+        raise InputError(f"more than the limit of {MAX_RECORDS} healthy records: choose some from every season")
     sound = np.mean([each.usable for each in kept], axis=0) >= 0.5
     if not sound.any():
         named = "; ".join(

@@ -56,7 +56,9 @@ def find_resonances(records: Sequence[Healthy]) -> Resonances:
     shapes = _shapes(examples, np.exp(CELL * np.array(slides)), gains, frequencies, half_widths)
     rough = Resonances(axis, template, gains, frequencies, half_widths, gaps, shapes)
 
-    widths = np.ma.masked_invalid([measure(each.load(), rough, each.usable).half_widths for each in examples])
+    widths = np.ma.masked_invalid(
+        [*in_order(lambda each: measure(each.load(), rough, each.usable).half_widths, examples)]
+    )
     half_widths = np.ma.median(widths, axis=0).filled(np.inf)
     return select(replace(rough, half_widths=half_widths), np.flatnonzero(half_widths < MAX_DAMPING * frequencies))
 
@@ -79,11 +81,13 @@ def _shapes(
     records: Sequence[Healthy], slides: Floats, gains: Floats, frequencies: Floats, half_widths: Floats
 ) -> Floats:
     """The leading eigenvector of the mean cross-spectral matrix at each peak."""
-    matrices = np.zeros((len(frequencies), len(gains), len(gains)))
-    for each, factor in zip(records, slides, strict=True):
-        spectra = tapered_transform(each.load(), gains * each.usable)
-        for matrix, frequency, half_width in zip(matrices, frequencies * factor, half_widths, strict=True):
-            lines = spectra.between(frequency - half_width, frequency + half_width)[1].astype(complex)
-            cross = (lines @ lines.conj().T).real
-            matrix += cross / (np.trace(cross) + 1e-300)
-    return np.linalg.eigh(matrices)[1][:, :, -1]
+
+    def matrices(index: int) -> list[Floats]:
+        spectra = tapered_transform(records[index].load(), gains * records[index].usable)
+        bands = zip(frequencies * slides[index] - half_widths, frequencies * slides[index] + half_widths, strict=True)
+        crosses = [
+            (lines @ lines.conj().T).real for lines in (spectra.between(*band)[1].astype(complex) for band in bands)
+        ]
+        return [cross / (np.trace(cross) + 1e-300) for cross in crosses]
+
+    return np.linalg.eigh(np.sum(list(in_order(matrices, range(len(records)))), axis=0))[1][:, :, -1]

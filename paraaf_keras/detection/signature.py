@@ -42,7 +42,12 @@ class Signature:
     half_widths: Floats  # (resonances,) Hz, of the peak at each one's place; NaN if none
     duration: float  # 0 for modes that come without their record
     temperatures: Mapping[str, float] = field(default_factory=dict)
-    strangers: int = 0  # measured modes, among the known ones in frequency, that are none of them
+    strangers: int = 0  # modes or strong peaks, near the known ones in frequency, that are none of them
+
+    @property
+    def displaced(self) -> int:
+        """How many resonances are missing while as many new ones show."""
+        return min(self.strangers, int(np.sum(~self.found)))
 
     @property
     def known(self) -> Flags:
@@ -59,7 +64,8 @@ def measure(record: Record, resonances: Resonances, usable: Flags) -> Signature:
     """Follow each resonance in the `usable` channels."""
     spectra = tapered_transform(record, resonances.gains * usable)
     spectra.lines[:] /= np.sqrt(np.mean(power(spectra.lines[:, ::16]), dtype=float)) + 1e-30
-    cells = slide(overall_relief(resonances.axis, spectra).contrast, resonances.template)
+    overall = overall_relief(resonances.axis, spectra)
+    cells = slide(overall.contrast, resonances.template)
     count, size = len(resonances.frequencies), 1 + len(usable)
     values = np.column_stack([np.log(resonances.frequencies) + cells * CELL, resonances.shapes])
     errors = np.tile(UNKNOWN * np.eye(size), (count, 1, 1))
@@ -95,7 +101,27 @@ def measure(record: Record, resonances: Resonances, usable: Flags) -> Signature:
         widening = 1 + 2 * np.sum(resonances.shapes[:, ~usable] ** 2, axis=1).max()
         errors[np.ix_(found, columns, columns)] *= inflation * widening
         errors[found, FREQUENCY, FREQUENCY] *= np.maximum(misfits[found], inflation) * widening
-    return Signature(values, errors, heights, half_widths, record.duration, record.temperatures)
+    strangers = 0 if found.all() else _strangers(spectra, resonances, overall, values[found, FREQUENCY], cells)
+    return Signature(values, errors, heights, half_widths, record.duration, record.temperatures, strangers)
+
+
+def _strangers(spectra: Spectrum, resonances: Resonances, overall: Relief, found: Floats, cells: int) -> int:
+    """How many strong peaks, as broad as a resonance, are neither those `found` (log Hz) nor others that health had."""
+    peaks, followed = overall.peaks(), np.log(resonances.frequencies)
+    damping = float(np.median(resonances.half_widths / resonances.frequencies))
+    same, count = max(2 * damping, 4 * CELL), 0
+    strong = min(STRONG, 0.6 * resonances.template[resonances.axis.searchsorted(resonances.frequencies)].min())
+    for peak in peaks[overall.contrast[peaks] > strong + overall.error[peaks]]:
+        centre = resonances.axis[peak]
+        healthy = resonances.template.take([peak, peak - cells], mode="clip").max() > 0.5 * overall.contrast[peak]
+        distance = np.abs(followed - np.log(centre)).min()
+        if distance > FAR or (healthy and distance > same) or (np.abs(found - np.log(centre)) < same).any():
+            continue
+        reach = max(REACH * damping * centre / 2, 3 / spectra.duration)
+        frequencies, lines = spectra.between(centre - reach, centre + reach)
+        width = fit_peak(frequencies, power(lines).sum(axis=0), centre, reach, spectra.duration).half_width
+        count += bool(width > HUM * damping * centre)
+    return count
 
 
 def _locate(

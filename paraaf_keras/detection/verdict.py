@@ -28,6 +28,8 @@ UNIFORM_RARITY = 3.1  # standard deviations: 2 healthy records in 1000
 LEAST_FOUND = 0.4  # the share of the resonances without which health cannot be vouched for
 # A change of all frequencies alike, within these fractions, may be a logger's clock or the weather.
 HARMLESS_SHIFT = (-0.05, 0.25)
+NARROW = 0.8  # of a resonance's healthy width: the skirts of a machine's hum
+DISPLACED = "healthy resonances are gone, and others show in their place"
 JUNK_OR_DAMAGE = "either it is misidentified, as in some healthy cases, or damage"
 
 
@@ -40,6 +42,7 @@ class ModalJudge:
     resonances: Resonances | None = None
     heights: Heights | None = None
     least_found: float = LEAST_FOUND
+    usually_displaced: int = 1  # resonances that may be missing in health while as many others show
     junk: bool = False  # whether healthy cases often have a misidentified mode, so that one alone proves nothing
 
     @property
@@ -54,8 +57,11 @@ class ModalJudge:
         else:
             assert self.resonances
             name, signature = measured.name, measure(measured, self.resonances, usable)
+        if not signature.found.any() and signature.displaced > self.usually_displaced + 1:
+            return Detection(name, "damaged", DISPLACED, None, self.threshold, faults)
         if not signature.found.any():
-            return Detection(name, *self._without_resonances(signature), None, self.threshold, faults)
+            reason = "none of the healthy resonances shows: too little vibration, failed sensors or gross damage"
+            return Detection(name, "cannot_tell", reason, None, self.threshold, faults)
 
         comparison = Comparison(self, signature)
         if comparison.whole.score > self.threshold and (miswired := comparison.wiring_faults()):
@@ -77,17 +83,6 @@ class ModalJudge:
                 )
         return Detection(name, verdict, reason, score, self.threshold, faults, comparison.sensors, comparison.changes())
 
-    def _without_resonances(self, signature: Signature) -> tuple["Verdict", str]:
-        if signature.strangers >= max(len(signature.found), 2) and not self.junk:
-            return (
-                "damaged",
-                "none of the modes is like a healthy one: if they are this structure's, in Hz, it has changed",
-            )
-        return (
-            "cannot_tell",
-            "none of the healthy resonances shows: too little vibration, failed sensors or gross damage",
-        )
-
 
 class Comparison:
     """One signature against the healthy state, and each harmless explanation of what stands out."""
@@ -95,6 +90,8 @@ class Comparison:
     def __init__(self, judge: ModalJudge, signature: Signature) -> None:
         self._judge, self._health, self._signature = judge, judge.health, signature
         self._expected: Expectation = judge.health.expect(signature)
+        if signature.duration and signature.found.mean() < 0.5 and not self._beyond_thermometer():
+            self._expected = judge.health.state.expect(None, signature.temperatures)  # frost does not hide resonances
         self._suspect: list[int] = []
         self.whole = self.distance = self._distance()
         if judge.junk and signature.found.sum() > 1:
@@ -106,11 +103,19 @@ class Comparison:
         self.found = f"{signature.found.sum()} of {len(signature.found)} resonances show"
 
     def verdict(self) -> tuple["Verdict", str]:
+        displaced = self._signature.displaced - self._judge.usually_displaced
+        if displaced >= (2 if self.distance.score <= self._judge.threshold else 1) and not self._beyond_thermometer():
+            return "damaged", f"{DISPLACED}; only {self.found}"
         if self.distance.score <= self._judge.threshold:
             if doubt := self._unseen_weather() or self._too_little() or self._lone_mode() or self._softer():
                 return "cannot_tell", doubt
             return "no_damage_found", self._noted(f"{self.found}, all within their healthy scatter")
-        if doubt := self._hum() or self._common_shift(self.distance.score) or self._one_sensor() or self._new_gains():
+        if (
+            doubt := self._lone_peak()
+            or self._common_shift(self.distance.score)
+            or self._one_sensor()
+            or self._new_gains()
+        ):
             return "cannot_tell", doubt
         which = ", ".join(f"{change.frequency_hz:.4g}" for change in self.changes())
         where = f" and at sensors {', '.join(self.sensors)}" if len(self._ranking) > 1 else ""
@@ -148,13 +153,15 @@ class Comparison:
         """The score below which an explanation of `score` leaves the rest about as ordinary as a healthy record."""
         return min(0.25 * (score + self._judge.threshold), self._judge.threshold)
 
+    def _beyond_thermometer(self) -> bool:
+        return len(self._health.state.expect(None, self._signature.temperatures).unseen) > 0
+
     def _unseen_weather(self) -> str:
         if not len(self._expected.unseen):
             return ""
-        by_thermometer = self._health.state.expect(None, self._signature.temperatures)
-        outside, narrow = len(by_thermometer.unseen), replace(self._expected, deviations=by_thermometer.deviations)
+        narrow = replace(self._expected, deviations=self._health.state.deviations)
         usual = self._health.distance(self._signature, narrow, resonances=self._suspect)
-        if not outside and usual.score <= self._judge.threshold:
+        if not self._beyond_thermometer() and usual.score <= self._judge.threshold:
             self._expected, self.distance = replace(narrow, note=""), usual
             return ""
         note, self._expected = self._expected.note, replace(self._expected, unseen=self._expected.unseen[:0])
@@ -165,8 +172,8 @@ class Comparison:
         found = self._signature.found
         if found.mean() < self._judge.least_found:
             return f"only {self.found}: too little vibration, or damage has moved the others"
-        if not self._judge.junk and min(self._signature.strangers, int(np.sum(~found))) > max(int(found.sum()), 1):
-            return f"only {self.found}, among modes that are new: either misidentified modes, or damage"
+        if self._signature.displaced > self._judge.usually_displaced:
+            return f"only {self.found}, and a new one: either the load has changed, or damage has moved it"
         return ""
 
     def _lone_mode(self) -> str:
@@ -180,15 +187,13 @@ class Comparison:
         enough = self._signature.found.sum() >= ALIKE
         return self._shifted() if enough and abs(self.distance.uniform) > UNIFORM_RARITY else ""
 
-    def _hum(self) -> str:
-        signature = self._signature
-        if (
-            signature.duration
-            and len(signature.found) > 2
-            and np.ptp(signature.values[signature.found, FREQUENCY]) < 0.01
-        ):
-            return "one changed peak is all that shows: either a machine's hum on a quiet structure, or damage"
-        if self._judge.junk and signature.found.sum() == 1 < len(signature.found):
+    def _lone_peak(self) -> str:
+        signature, found = self._signature, self._signature.found
+        if resonances := self._judge.resonances:
+            alone = len(found) > 2 and np.ptp(signature.values[found, FREQUENCY]) < 0.01
+            if alone and np.min(signature.half_widths[found] / resonances.half_widths[found]) < NARROW:
+                return "one changed peak is all that shows: either a machine's hum on a quiet structure, or damage"
+        if self._judge.junk and found.sum() == 1 < len(found):
             return f"one changed mode is all that shows: {JUNK_OR_DAMAGE}"
         return ""
 

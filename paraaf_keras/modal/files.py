@@ -44,9 +44,8 @@ def _modes(case: Case, path: Path) -> Modes | BadCase:
     if case.error:
         return BadCase(case.name, case.error)
     try:
-        return Modes(
-            case.frequencies, case.shapes, case.sensors, case.name, case.damping, case.shape_sd, case.temperatures
-        )
+        measured = case.frequencies, case.shapes, case.sensors, case.name, case.damping, case.shape_sd
+        return Modes(*measured, case.temperatures, tracks=case.tracks)
     except InputError as error:
         return BadCase(case.name, f"{path}, case {case.name}: {error}")
 

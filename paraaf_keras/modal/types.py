@@ -55,7 +55,9 @@ class Modes:
 
     def only(self, rows: np.ndarray) -> "Modes":
         """The modes that an index or mask selects."""
-        columns = {name: getattr(self, name) for name in ("frequencies", "shapes", "damping", "shape_sd", "turning", "tracks")}
+        columns = {
+            name: getattr(self, name) for name in ("frequencies", "shapes", "damping", "shape_sd", "turning", "tracks")
+        }
         return replace(self, **{name: np.asarray(value)[rows] for name, value in columns.items() if value is not None})
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from paraaf_keras.batches import in_order
+from paraaf_keras.batches import files_in_order
 from paraaf_keras.detection.channels import conform, only, usable_channels
 from paraaf_keras.detection.files import restored
 from paraaf_keras.detection.orsr import OrsrJudge
@@ -87,15 +87,15 @@ class Detector:
     ) -> Iterator[Detection]:
         """A result for each record file, and for each case of each modes file. Files are judged on all cores."""
 
-        def judged(path: str | Path) -> Iterable[Detection]:
+        def judged(path: str | Path) -> list[Detection]:
             try:
                 if holds_modes(path):
-                    return map(self.detect, read_modes(path))
+                    return [self.detect(case) for case in read_modes(path)]
             except (InputError, OSError) as error:
                 return [self._refusal(Path(path).name, str(error))]
             return [self.detect_file(path, rate, channels)]
 
-        for results in in_order(judged, paths):
+        for results in files_in_order(judged, paths):
             yield from results
 
     def _refusal(self, name: str, error: str) -> Detection:

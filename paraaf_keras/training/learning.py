@@ -12,7 +12,7 @@ import orjson
 
 from paraaf_keras.detection.baseline import learn_from_modes, learn_from_records
 from paraaf_keras.detection.files import onnx_bytes, stored
-from paraaf_keras.detection.records import MAX_RECORDS, store
+from paraaf_keras.detection.records import MAX_RECORDS, RecordFiles, store
 from paraaf_keras.detection.verdict import ModalJudge
 from paraaf_keras.errors import InputError
 from paraaf_keras.modal.types import BadCase, Fault, Modes
@@ -50,7 +50,7 @@ class Learning:
         return vars(self) | {"faults": faults}
 
 
-def require_count(count: int, most: int = MAX_RECORDS) -> None:
+def _require_count(count: int, most: int = MAX_RECORDS) -> None:
     """Refuse too few or too many healthy records."""
     if count < MIN_RECORDS:
         raise InputError(
@@ -81,10 +81,10 @@ def learn(
     if Path(out).suffix.lower() != ".onnx":  # a slip of the shell must not overwrite a record
         raise InputError(f"{out}: a detector's name must end in .onnx")
     remaining = iter(records)
-    first = next(remaining, None)
+    first = records if isinstance(records, RecordFiles) else next(remaining, None)
     of_modes = isinstance(first, Modes | BadCase)
     if first is None or isinstance(records, Sized):
-        require_count(len(records) if isinstance(records, Sized) else 0, MAX_CASES if of_modes else MAX_RECORDS)
+        _require_count(len(records) if isinstance(records, Sized) else 0, MAX_CASES if of_modes else MAX_RECORDS)
     if method == "orsr":
         if of_modes:
             raise InputError("the orsr method needs acceleration records: leave out --method to learn from modes")
@@ -96,7 +96,7 @@ def learn(
         if of_modes:
             return _from_modes([_of_kind(case, (Modes, BadCase)) for case in every], scratch)
         with TemporaryDirectory(dir=scratch.parent) as folder:
-            checked = (_of_kind(record, (Record,)) for record in every)
+            checked = records if isinstance(records, RecordFiles) else (_of_kind(each, (Record,)) for each in every)
             return _from_records(checked, Path(folder), scratch, method, window, seed)
 
 
@@ -111,7 +111,7 @@ def _from_modes(cases: Sequence[Modes | BadCase], path: Path) -> Learning:
     if len(bad) > MOST_BAD_CASES * len(cases):
         raise InputError(f"{len(bad)} of {len(cases)} cases cannot be read, such as: {next(iter(bad.values()))}")
     healthy = [case for case in cases if isinstance(case, Modes) and len(case.frequencies)]
-    require_count(len(healthy), MAX_CASES)
+    _require_count(len(healthy), MAX_CASES)
     judge, scores = learn_from_modes(healthy)
     learning = Learning("modal", len(healthy), judge.channels, {}, left_out=bad)
     metadata = _metadata(learning, 0.0, 0.0, judge.channels, ambient=True)
@@ -127,7 +127,7 @@ def _from_records(records: Iterable[Record], folder: Path, path: Path, method: s
         raise InputError(
             f"only {len(healthy)} records have a channel without a fault, and no transient: it needs {MIN_RECORDS}"
         )
-    require_count(len(healthy))
+    _require_count(len(healthy))
     first, faults = healthy[0], {each.name: each.faults for each in kept if each.faults}
     learning = Learning(method, len(healthy), first.channels, faults, left_out=left_out)
     metadata = _metadata(

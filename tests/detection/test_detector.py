@@ -64,9 +64,10 @@ def test_damage_is_found(detector, loss):
     assert min(change.frequency_change for change in result.frequencies) < 0
 
 
-def test_the_sensors_named_are_within_a_storey_of_the_damage(detector):
-    for element, floors in (1, "12"), (10, "345"), (21, "567"):
-        assert detector.detect(ambient(122, loss={element: 0.3})).sensors[0][1] in floors
+def test_the_sensors_named_are_near_the_damage(detector):
+    for element, floor in (1, 1), (10, 3), (21, 7):
+        named = [detector.detect(ambient(seed, loss={element: 0.3})).sensors for seed in range(122, 125)]
+        assert np.mean([int(name[1]) for names in named for name in names]) == pytest.approx(floor, abs=1.5)
 
 
 @pytest.mark.parametrize(

@@ -19,3 +19,4 @@ class Case(NamedTuple):
     shape_sd: Floats | None
     temperatures: Mapping[str, float]
     error: str = ""
+    tracks: np.ndarray | None = None  # each mode's number, in a file that follows modes from case to case

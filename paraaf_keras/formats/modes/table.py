@@ -18,6 +18,7 @@ from paraaf_keras.formats.tables.reading import Table
 
 TOTALS = ("total", "totals", "sum", "grand total")
 Group = tuple[str, list[int]]  # a case's name and rows
+SKIPPING_SHARE = 0.05  # of the cases
 
 
 @dataclass
@@ -53,7 +54,7 @@ def read_rows(table: Table) -> list[Case]:
     frequencies, shapes, names = numbers[:, roles.frequency], numbers[:, list(sensors)], tuple(sensors.values())
     groups = _group(rows, is_dated=bool(roles.dates))
     gaps = {row for row in rows.blanks if np.isnan(shapes[row]).all()}  # a tracked mode that was not found
-    cases = []
+    cases, kept = [], []
     for (case, members), temperatures in zip(groups, _temperatures(numbers, groups, roles), strict=True):
         members = [row for row in members if row not in gaps] or members
         bad = [row for row in members if row in rows.errors]
@@ -63,7 +64,19 @@ def read_rows(table: Table) -> list[Case]:
             None if column is None else numbers[at, column] for column in (roles.damping, roles.shape_sd)
         )
         cases.append(Case(case, frequencies[at], shapes[at], names, damping, shape_sd, temperatures, error))
-    return cases
+        kept.append(members)
+    return _with_tracks(cases, [[rows.modes[row] for row in members] for members in kept])
+
+
+def _with_tracks(cases: list[Case], labels: list[list[str]]) -> list[Case]:
+    """Numbers that skip some show a file that follows its modes. Those of any other only count each case's modes."""
+    if not all(label.isdecimal() and len(label) < 9 for own in labels for label in own):
+        return cases
+    tracks = [[int(label) for label in own] for own in labels]
+    first = min(map(min, tracks))
+    if sum(max(own) - first >= len(own) for own in tracks) < SKIPPING_SHARE * len(tracks):
+        return cases
+    return [case._replace(tracks=np.array(own)) for case, own in zip(cases, tracks, strict=True)]
 
 
 def _temperatures(numbers: Floats, groups: list[Group], roles: Roles) -> list[dict[str, float]]:

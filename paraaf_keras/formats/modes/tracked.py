@@ -83,6 +83,7 @@ def read_tracked(table: Table) -> list[Case]:
                     None,
                     temperatures,
                     errors.get(row, ""),
+                    np.flatnonzero(found) + 1,
                 )
             )
     return cases

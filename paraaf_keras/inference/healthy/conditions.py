@@ -19,9 +19,8 @@ MARGIN = 3.0  # °C past the baseline's range that still count as seen
 HARDER_FROST = 1.3  # times the hardest in the baseline that still counts as seen
 FROSTS_TO_KNOW = 5
 BEYOND = 1.25  # times a limit: plainly past it
-SHAPE_PER_RISE = (
-    3.0  # a frost that reaches one part of a structure turns its shapes more than it raises its frequencies
-)
+UNEVEN_PER_RISE, MOST_UNEVEN = 3.0, 0.2  # an unseen frost's scatter of stiffness, for a rise in frequency and at most
+SHAPE_BEYOND_PATTERNS = 0.1  # of that: the change of a shape that the model's elements cannot give
 TOO_SOFT = 2.0  # errors of the thermometer's amount of frost, which are on the safe side: about 1 healthy case in 100
 MOST_RISE = 0.3  # in log frequency; no frost does more
 STIFFNESS_PER_DEGREE = 0.002  # concrete's; steel loses a fifth of it
@@ -61,10 +60,13 @@ _PARTS: dict[str, Any] = {"thermometers": Thermometers, "trend": Trend, "frost":
 class Conditions:
     """Chooses a case's expectation. Hidden weather is read from the frequencies alone, which is quick."""
 
-    def __init__(self, known: Expectation, climate: Climate, modes: int, limit: float, frostlike: float) -> None:
+    def __init__(
+        self, known: Expectation, climate: Climate, modes: int, limit: float, frostlike: float, stiffness: float
+    ) -> None:
         self._known, self._climate, self._modes = known, climate, modes
         self.usual = replace(known, drift=np.vstack([known.drift, climate.trend.spread])) if climate.trend else known
         self._frostlike = frostlike  # a mean rise in log frequency that mild weather does not give
+        self._stiffness = stiffness  # the scatter of the model's elements; 0 without a model
         self._limit = limit  # of a uniform change, in log frequency
         self._mild_precision = lru_cache(maxsize=256)(self._new_mild_precision)
 
@@ -170,13 +172,15 @@ class Conditions:
         return f"{self._climate.coldest:.0f} to {self._climate.hottest:.0f} °C"
 
     def _stiffened(self, expected: Expectation, rises: Floats, note: str) -> Expectation:
-        """Frees each frequency that rose, and none that fell. Shapes may change by more than the frequencies."""
-        rises = np.maximum(np.nan_to_num(rises), 0)
-        deviations, entries = expected.deviations.copy(), len(expected.mean)
-        sensors = max(entries // self._modes - 1, 1)
-        deviations[self._modes :] = np.hypot(deviations[self._modes :], SHAPE_PER_RISE * rises.max() / np.sqrt(sensors))
+        """Frees each frequency that rose, and none that fell. Shapes may change as an uneven stiffening makes them."""
+        rises, entries = np.maximum(np.nan_to_num(rises), 0), len(expected.mean)
+        uneven = min(UNEVEN_PER_RISE * float(rises.max()), MOST_UNEVEN)
+        scatter = expected.scatter * np.hypot(1, uneven / self._stiffness) if self._stiffness else expected.scatter
+        length = uneven * (SHAPE_BEYOND_PATTERNS if self._stiffness else 1)
+        deviations, shapes = expected.deviations.copy(), np.s_[self._modes :]
+        deviations[shapes] = np.hypot(deviations[shapes], length / np.sqrt(max(entries // self._modes - 1, 1)))
         unseen = np.vstack([expected.unseen, (rises[:, None] * np.eye(self._modes, entries))[rises > 0]])
-        return replace(expected, deviations=deviations, unseen=unseen, note=note)
+        return replace(expected, deviations=deviations, scatter=scatter, unseen=unseen, note=note)
 
     def _extrapolation(self, degrees: float) -> Floats:
         """Factors for a trend that is followed this far past the baseline."""

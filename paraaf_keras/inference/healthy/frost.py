@@ -48,7 +48,7 @@ class Frost:
         return float(_amounts(ratios, self.means[-1, : len(ratios)] / self.most))
 
     def added(self, mild: Expectation, change: Floats | None, amount: float, error: float, like: float) -> Expectation:
-        """With an `amount` of frost, give or take `error`, that is as irregular as at the amount `like`, or as it looks."""
+        """With an `amount` of frost, give or take `error`: as irregular as at the amount `like`, or as it looks."""
         stage = min(int(self.stages.searchsorted(amount, "right")), len(self.stages) - 1)
         slope = (self.means[stage] - self.means[stage - 1]) / (self.stages[stage] - self.stages[stage - 1])
         mean = mild.mean + self.means[stage] + (amount - self.stages[stage]) * slope

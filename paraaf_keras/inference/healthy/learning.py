@@ -39,6 +39,7 @@ ESTIMATION_MARGIN = 0.35  # over the root of the number of cases: levels that ar
 NOISE_FLOOR = 0.2  # of the assumed levels: a few hours of records understate a year's scatter
 OUTLIER_RATIO = 10.0  # to the median deviation; such a mode was misidentified
 FOLDS = 5
+NEARER_IN_POOLS = 1.5  # records that are pooled lie closer in time than a baseline's, and so have more in common
 FACTOR_WORK = 1.5e8  # cases times entries times factors squared, in one step of the factor analysis
 LEAST_CASES, MOST_CASES = 150, 4000  # that a fit uses of a long baseline, spread evenly
 STRETCH_CASES, MOST_STRETCHES = 10, 4  # a fold is a few stretches of neighbouring cases
@@ -118,14 +119,15 @@ class Baseline:
             trials.append((models[-1], shifted[~inside]))
         widening, tail = _held_out_widening(trials)
         least = (1 + ESTIMATION_MARGIN / np.sqrt(len(fitted))) * np.sqrt(1 + 1 / len(fitted))
-        lasting = _lasting(models[0], self._residuals(mild[: len(fitted)], trend), len(mild))
+        neighbours = (models[0], self._residuals(mild[: len(fitted)], trend))
+        lasting = _lasting([neighbours], len(mild)), _lasting(trials, len(mild))
 
         states = []
         for fold, model, followed in zip(range(-1, FOLDS), models, trends, strict=True):
             state = self._state(_widened(model, np.maximum(widening, least)), start, least, tail)
             seen = np.flatnonzero(np.isfinite(self.changes).any(axis=1)) if fold < 0 else rows[folds[rows] != fold]
             state = self._in_weather(state, model.mean, followed, seen, some[folds[some] != fold], frosty)
-            states.append((replace(state, lasting=lasting), rows[folds[rows] == fold]))
+            states.append((replace(state, lasting=max(lasting)), rows[folds[rows] == fold]))
         return states[0][0], states[1:]
 
     def _as_assumed(self, changes: Floats) -> tuple[HealthyState, Floats]:
@@ -144,7 +146,7 @@ class Baseline:
     def _state(self, model: FactorModel, start: FactorModel, margin: float, tail: float) -> HealthyState:
         """The scatter of mild weather."""
         modes, tail = self.modes, tail if self.tails else np.inf
-        stiffness = max(
+        stiffness = len(self.patterns) and max(
             self._stiffness * _level(model, start, STIFFNESS) * margin, NOISE_FLOOR * self.assumed.stiffness
         )
         deviations, scatter = model.deviations.copy(), start.of_kind(STIFFNESS) * stiffness / self._stiffness
@@ -257,13 +259,13 @@ def _level(model: FactorModel, start: FactorModel, kind: int) -> float:
     return float((np.linalg.norm(model.of_kind(kind)) + 1e-300) / (np.linalg.norm(start.of_kind(kind)) + 1e-300))
 
 
-def _lasting(model: FactorModel, residuals: Floats, count: int) -> float:
-    """The share of the noise that neighbouring cases have in common, and that of the error in the baseline's mean."""
-    posterior = model.infer_robustly(residuals)
-    noise = posterior.residuals * np.sqrt(posterior.precisions)
+def _lasting(trials: list[tuple[FactorModel, Floats]], count: int) -> float:
+    """The share of the noise that neighbouring cases have in common, with the error of the baseline's mean."""
+    posteriors = [model.infer_robustly(values) for model, values in trials]
+    noise = np.vstack([posterior.residuals * np.sqrt(posterior.precisions) for posterior in posteriors])
     both = (noise[1:] != 0) & (noise[:-1] != 0)
     shared = (noise[1:] * noise[:-1]).sum() / (((noise[1:] ** 2 + noise[:-1] ** 2) * both).sum() / 2 + 1e-12)
-    return float(np.clip(shared + 1 / count, 0, 0.9) + 1 / (count + 1))
+    return float(np.clip(NEARER_IN_POOLS * shared, 1 / (count + 1), 0.9))
 
 
 def readable(cases: Sequence[Modes | BadCase]) -> list[Modes]:

@@ -80,8 +80,11 @@ class HealthyState:
         known = Expectation(
             np.zeros_like(uniform), self.deviations, self.scatter, drift, drift[:0], self.tail, lasting=self.lasting
         )
+        stiffness = self.noise.stiffness if len(self.scatter) else 0.0
         frostlike = max((self.allowance or self.uniform_limit) / 2, 3 * self.climate.mild_rise)
-        return Conditions(known, self.climate, len(self.reference.frequencies), self.uniform_limit / 2, frostlike)
+        return Conditions(
+            known, self.climate, len(self.reference.frequencies), self.uniform_limit / 2, frostlike, stiffness
+        )
 
     def to_metadata(self) -> dict[str, Any]:
         """Plain JSON values."""

@@ -12,10 +12,10 @@ from paraaf_keras.modal.pairing import (
     CLOSE,
     INDEPENDENT,
     NOT_FOUND,
+    case_rows,
     close_groups,
     mac,
     mixture,
-    case_rows,
     shapes_at,
     turned_back,
 )
@@ -41,7 +41,7 @@ def track(cases: Sequence[Modes], like: Modes | None) -> tuple[Modes, Integers]:
     some = [cases[index] for index in evenly(len(cases), TRACKING_CASES)]
     sensors = tuple(dict.fromkeys(name for case in cases for name in case.sensors))
     tracked = not sensors and all(case.tracks is not None for case in cases)  # else shapes tell modes apart better
-    start = like or (_numbered(some) if tracked else _recurring(some, sensors))
+    start = like or (tracked and _numbered(some)) or _recurring(some, sensors)
     found = np.isfinite(_paired(some, start)[0]).sum(axis=0)
     kept = np.flatnonzero(found >= _least_cases(len(some)))
     if not len(kept):
@@ -95,7 +95,12 @@ def _median_modes(frequencies: Floats, shapes: Floats, like: Modes) -> Modes:
             typical[group] = axes * np.copysign(1, axes.diagonal())[:, None] @ typical[group]
     typical /= np.linalg.norm(typical, axis=1, keepdims=True) + 1e-300
     return Modes(
-        median(frequencies, like.frequencies), typical, like.sensors, "baseline", turning=like.turning, tracks=like.tracks
+        median(frequencies, like.frequencies),
+        typical,
+        like.sensors,
+        "baseline",
+        turning=like.turning,
+        tracks=like.tracks,
     )
 
 
@@ -112,11 +117,13 @@ def _turning(shapes: Floats, typical: Modes, model: Modes) -> Integers:
     return labels
 
 
-def _numbered(cases: Sequence[Modes]) -> Modes:
-    """The modes of cases that were tracked already."""
+def _numbered(cases: Sequence[Modes]) -> Modes | None:
+    """The modes of cases that were tracked already, unless a number turns out to stand for several."""
     numbers = np.concatenate([np.asarray(case.tracks) for case in cases])
     frequencies, tracks = np.concatenate([case.frequencies for case in cases]), np.unique(numbers)
-    return Modes(np.array([np.median(frequencies[numbers == track]) for track in tracks]), tracks=tracks)
+    typical = np.array([np.median(frequencies[numbers == track]) for track in tracks])
+    strays = np.abs(np.log(frequencies / typical[tracks.searchsorted(numbers)])) > WEATHER_REACH
+    return Modes(typical, tracks=tracks) if strays.mean() < LEAST_SHARE / 2 else None
 
 
 def _recurring(cases: Sequence[Modes], sensors: tuple[str, ...]) -> Modes:
