@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from paraaf_keras.errors import InputError
 from paraaf_keras.modal.files import read_modes
 from paraaf_keras.modal.types import Modes
+from paraaf_keras.structures.loading import load_structure
 from paraaf_keras.structures.modes import compute_modes
 from paraaf_keras.structures.sensitivity import sensitivities
 from paraaf_keras.structures.updating import tune
@@ -81,3 +82,12 @@ def test_a_reversed_sensor_does_not_distort_the_model(mixed):
     modes = compute_modes(mixed)
     signs = np.where(np.array(modes.sensors) == "V3", -1, 1)
     assert_allclose(tune(mixed, replace(modes, shapes=modes.shapes * signs)).scale, 1, atol=0.1)
+
+
+def test_a_repeated_pair_is_split_as_measured():
+    tower = load_structure("lumo")
+    real = compute_modes(tower.rescaled(np.where(np.arange(225) < 12, 0.85, 1)))  # one leg is softer
+    tuning = tune(tower, real)
+    assert real.frequencies[1] / real.frequencies[0] > 1.02
+    assert_allclose(tuning.frequencies_after, real.frequencies, rtol=0.002)
+    assert_allclose(np.abs(np.vecdot(compute_modes(tuning.structure).shapes, real.shapes)), 1, atol=0.005)
