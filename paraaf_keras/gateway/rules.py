@@ -13,6 +13,7 @@ from paraaf_keras.reports.history_words import minute
 from paraaf_keras.runtime.predictor import Predictor
 
 DAMAGED_NEEDED, DAMAGED_AMONG = 4, 5
+DAMAGED_WITHIN = 12  # records with modes: odd ones in a long spell of `cannot_tell` must not add up
 AGREEING, AGREEING_AFTER_EVENT = 3, 2  # records in a row that bear out a new place or growth
 UNCLEAR_IN_A_ROW, EVENTS_IN_A_ROW = 3, 12
 LOOK_BACK = 48  # records; among them the rules skip those that say nothing
@@ -34,7 +35,7 @@ def update_alarms(store: Store, entry: Entry, predictor: Predictor | None) -> li
             changed.append(start_alarm(store, "beyond_range", (entry.prediction or {})["reason"], entry, entry.time))
         judged = [each for each in recent if each.has_verdict]
         if entry in judged[-2 * POOL :]:
-            changed += _DamageRules(store, judged, predictor).apply(is_open.get("damage"))
+            changed += _DamageRules(store, recent, predictor).apply(is_open.get("damage"))
 
     recent = _recent(store, entry, ("cannot_tell",), EVENTS_IN_A_ROW)
     unclear = _why_unclear(recent) or _why_stuck(store, entry)
@@ -82,9 +83,11 @@ def _why_stuck(store: Store, entry: Entry) -> str | None:
 
 
 class _DamageRules:
-    """`judged` are the latest entries with a verdict, oldest first."""
+    """`recent` are the latest entries, oldest first."""
 
-    def __init__(self, store: Store, judged: Sequence[Entry], predictor: Predictor | None):
+    def __init__(self, store: Store, recent: Sequence[Entry], predictor: Predictor | None):
+        judged = [entry for entry in recent if entry.has_verdict]
+        self._weighed = [entry for entry in recent if entry.has_verdict or entry.modes][-DAMAGED_WITHIN:]
         self._store, self._judged, self._predictor, self._newest = store, judged, predictor, judged[-1]
         self._usable = poolable(judged, self._newest) if predictor else []
         self._tracks = [track for track in store.tracks() if not track.ended]
@@ -118,7 +121,7 @@ class _DamageRules:
 
     def _persisting(self) -> tuple[str, Sighting | None] | None:
         """Damage that single records show, again and again."""
-        verdicts = [entry.verdict for entry in self._judged[-DAMAGED_AMONG:]]
+        verdicts = [entry.verdict for entry in self._weighed if entry.has_verdict][-DAMAGED_AMONG:]
         if verdicts.count("damaged") < DAMAGED_NEEDED or verdicts[-1] != "damaged":
             return None
         grounds = f"Raised when {verdicts.count('damaged')} of {len(verdicts)} successive records showed damage."

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from paraaf_keras.gateway.results import AlarmKind, Json
-from paraaf_keras.reports.history_words import minute, where, worded
+from paraaf_keras.reports.history_words import minute, situated, worded
 
 ALARM_WORDS: dict[AlarmKind, tuple[str, str]] = {  # headline and advice, most urgent first
     "beyond_range": ("Alarm: large change in the structure", "Have an engineer inspect the structure at once."),
@@ -27,4 +27,4 @@ def present_damage(findings: Sequence[Json]) -> str:
 
 def growth(before: Json, now: Json) -> str:
     sizes = (f"{abs(finding['stiffness_loss']):.0%}" for finding in (before, now))
-    return "The damage in {} has grown from {} to {}.".format(where(now), *sizes)
+    return "The damage {} has grown from {} to {}.".format(situated(now), *sizes)

@@ -5,6 +5,7 @@ from typing import Any
 Json = dict[str, Any]
 
 LISTED_ELEMENTS = 6
+PREPOSITIONS = {"loss": "in ", "support": "in the ", "mass": ""}  # a mass has its own, as in "at 12 m"
 VERDICT_WORDS = {"no_damage_found": "no damage found", "damaged": "damaged", "cannot_tell": "cannot tell"}
 
 
@@ -38,8 +39,12 @@ def how_much(finding: Json) -> str:
     return f"a loss of {size:.0%} ({low:.0%} to {high:.0%})"
 
 
+def situated(finding: Json) -> str:
+    return f"{PREPOSITIONS[finding.get('kind', 'loss')]}{where(finding)}"
+
+
 def worded(finding: Json) -> str:
-    return f"{how_much(finding)} {'in' if finding['elements'] else 'at'} {where(finding)}"
+    return f"{how_much(finding)} {situated(finding)}"
 
 
 def element_names(finding: Json, model: Json | None) -> str:

@@ -45,6 +45,11 @@ def test_runs_of_verdicts(play, verdicts, raised):
     assert play(verdicts) == raised
 
 
+def test_odd_records_in_a_long_spell_of_cannot_tell_do_not_add_up(play, entry):
+    spell = [entry(n, "cannot_tell" if n % 5 else "damaged", modes=[{"frequency_hz": 1}]) for n in range(40)]
+    assert set(play(spell).values()) == {"cannot_tell"}
+
+
 def test_only_a_person_clears_a_damage_alarm_and_it_then_needs_new_evidence(play, bare):
     play("DDDD???......DDD")
     assert [(alarm.kind, bool(alarm.cleared)) for alarm in bare.alarms()] == [("damage", False), ("cannot_tell", True)]
