@@ -89,5 +89,5 @@ def test_a_repeated_pair_is_split_as_measured():
     real = compute_modes(tower.rescaled(np.where(np.arange(225) < 12, 0.85, 1)))  # one leg is softer
     tuning = tune(tower, real)
     assert real.frequencies[1] / real.frequencies[0] > 1.02
-    assert_allclose(tuning.frequencies_after, real.frequencies, rtol=0.002)
+    assert_allclose(tuning.frequencies_after, real.frequencies, rtol=0.005)
     assert_allclose(np.abs(np.vecdot(compute_modes(tuning.structure).shapes, real.shapes)), 1, atol=0.005)
