@@ -81,6 +81,19 @@ def noisy_knocks(random: Generator) -> Case:
     return knocks(random, random.integers(1, 4), (3e-3, 2e-2))
 
 
+def awkward_knocks(random: Generator) -> Case:
+    """Up to 15 modes, struck at the sensor by a soft hammer that may bounce, and logged with 10 to 16 bits."""
+    length, modes = int(between(random, 3000, 20_000)), random.integers(2, 16)
+    frequencies = np.geomspace(0.8, between(random, 6, 30), modes) * between(random, 0.97, 1.03, modes)
+    force, width = np.zeros(length), int(0.7 * RATE / frequencies[-1])
+    start, pulse = int(random.uniform(0, 0.5) ** 2 * length), np.hanning(width + 2)[1:-1]
+    force[start : start + width] = pulse
+    force[start + 4 * width : start + 5 * width] = pulse * random.choice([0, 0.4])
+    samples = respond(force, frequencies, between(random, 0.002, 0.02, modes)) @ random.uniform(0.3, 1, (modes, 1))
+    counts = samples / np.abs(samples).max() * 2 ** random.uniform(9, 15)
+    return np.round(noisy(random, counts, between(random, 0.05, 2))), frequencies
+
+
 def ambient(random: Generator, length: int = 0, strength: Floats | float = 1, channels: int = 0) -> Case:
     """Two to five modes with 0.5 to 3% damping on one to six channels, under partly common forces."""
     length, modes = length or int(between(random, 6000, 40_000)), random.integers(2, 6)
@@ -188,22 +201,12 @@ def bursts_of_noise(random: Generator) -> Case:
 
 KINDS = {
     kind.__name__: kind
-    for kind in (
-        *(
-            knocks,
-            several_knocks,
-            noisy_knocks,
-            ambient,
-            short_ambient,
-            long_ambient,
-            close_pair,
-            wavering,
-            traffic,
-            few_vehicles,
-            burst,
-        ),
-        *(bursts_of_noise, distorted_bursts, distorted_ambient, rotor, fan),
+    for kinds in (
+        (knocks, several_knocks, noisy_knocks, awkward_knocks),
+        (ambient, short_ambient, long_ambient, close_pair, wavering, traffic, few_vehicles),
+        (burst, bursts_of_noise, distorted_bursts, distorted_ambient, rotor, fan),
     )
+    for kind in kinds
 }
 
 

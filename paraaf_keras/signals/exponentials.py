@@ -16,7 +16,7 @@ from paraaf_keras.signals.spectra import Complexes, power
 FALSE_PEAKS = 0.001  # the chance that noise gives a record a root
 COMPONENTS = 6  # principal ones, which stand in for the channels
 MOST_ROOTS, ROUNDS = 40, 16
-DYNAMIC_RANGE = 1e-7  # in energy: what is weaker than the decays by more is the converter's rounding
+DYNAMIC_RANGE = 1e-7  # in energy: what is weaker than the decays by more is the sensor's own distortion
 FEWEST_CYCLES = 3
 BESIDE = 0.05  # how far a frequency may drift as a decay dies away
 
@@ -49,7 +49,7 @@ def fit_decays(decays: Sequence[Decay], rate: float) -> list[Candidate]:
     axes = np.linalg.eigh(sum(decay.samples.T @ decay.samples for decay in decays))[1][:, -COMPONENTS:]
     reduced = [Decay(decay.samples @ axes, decay.known) for decay in decays]
     fit, tried, best, idle = _solve(reduced, np.empty(0, complex)), np.empty(0, complex), 0, 0
-    least = DYNAMIC_RANGE * fit.cost
+    least = max(DYNAMIC_RANGE * fit.cost, sum(decay.rounding for decay in decays))
     for _ in range(ROUNDS):
         new = _next_roots(fit, tried, least)[: MOST_ROOTS - len(fit.roots)]
         if not len(new) or idle > 2:

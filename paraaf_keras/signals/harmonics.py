@@ -74,8 +74,8 @@ def _is_product(peak: Peak, factors: Sequence[tuple[Peak, int]]) -> bool:
     # Each motion is put back at its true frequency, so that the product has that of the sum.
     own, *motions = (one.motion(one.reach(REACH), times) * turning(one.line(-one.reach(REACH)), times) for one in peaks)
     signed = [motion if sign > 0 else motion.conj() for motion, (_, sign) in zip(motions, factors, strict=True)]
-    # Products of several modes lie everywhere, but only about one mode in 20 lies on a multiple of a stronger one.
-    chance = 20 * CHANCE if len(set(factors)) == 1 else CHANCE
+    # Products of several modes lie everywhere, but only one mode in 20 lies on a multiple of a far stronger one.
+    chance = 20 * CHANCE if len(set(factors)) == 1 and peak.size < 0.1 * peaks[1].size else CHANCE
     return _keeps_step(own, np.prod(signed, axis=0), peaks, least=0.2, chance=chance)
 
 

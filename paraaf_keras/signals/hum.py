@@ -17,7 +17,7 @@ STEADY, SWELLING = 1.4, 2.2  # a tone's high over its low amplitude, alone or am
 def find_tones(peaks: Sequence[Peak]) -> list[Peak]:
     """Sharp lines that keep their amplitude, or keep step with each other, and the splinters of such lines."""
     lines = {peak: _swell(peak) for peak in peaks if _is_sharp(peak) and _towers(peak, 100)}
-    tones = [peak for peak, swell in lines.items() if swell < STEADY or _is_undamped(peak)]
+    tones = [peak for peak, swell in lines.items() if swell < STEADY or _is_undamped(peak) or _is_switched(peak)]
     for peak in _strongest([peak for peak, swell in lines.items() if swell < SWELLING]):
         if peak not in tones and len({_ratio(other, peak) for other in lines if _follows(other, peak)}) >= 2:
             tones.append(peak)
@@ -51,11 +51,18 @@ def _swell(peak: Peak) -> float:
 
 
 def _is_undamped(peak: Peak) -> bool:
-    """So shows a tone that is weak, or is switched on and off: in the fit, or as one line where the fit has a hump."""
+    """So shows a tone that is weak: in the fit, or as one line where the fit has a hump."""
     pole = peak.candidate
     if pole.damping < LEAST_DAMPING and pole.spread < 2 * LEAST_DAMPING * pole.root.imag:
         return True
     return peak.half_width > 4 and _towers(peak, 1) and peak.powers(-1, 1).max() > 0.3 * peak.energy
+
+
+def _is_switched(peak: Peak) -> bool:
+    """Whether it is either off or at one amplitude, whereas a mode passes through all between."""
+    amplitude = np.abs(peak.motion(24))
+    relative = amplitude / (amplitude.max() + 1e-30)
+    return bool(np.mean((relative > 0.1) & (relative < 0.7)) < 0.4 * np.mean(relative >= 0.7) < 0.3)
 
 
 def _is_splinter(peak: Peak, tone: Peak) -> bool:

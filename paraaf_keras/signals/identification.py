@@ -12,15 +12,15 @@ from threadpoolctl import threadpool_limits
 from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
 from paraaf_keras.modal.files import write_modes
-from paraaf_keras.modal.types import Fault, Modes, nearest_real
+from paraaf_keras.modal.types import Fault, Modes
 from paraaf_keras.signals.checks import screen
 from paraaf_keras.signals.decays import find_decays
-from paraaf_keras.signals.exponentials import fit_decays
+from paraaf_keras.signals.exponentials import BESIDE, fit_decays
 from paraaf_keras.signals.glitches import without_glitches
 from paraaf_keras.signals.record import Record
 from paraaf_keras.signals.selection import Pole, Selection, select_modes
-from paraaf_keras.signals.spectra import transform
-from paraaf_keras.signals.transients import Transient, find_transient
+from paraaf_keras.signals.spectra import power, transform
+from paraaf_keras.signals.transients import Transient, ambient_part, find_transient
 
 FEWEST_SAMPLES = 256
 MAX_CHANNELS = 256
@@ -104,17 +104,15 @@ def identify(record: Record) -> Identification:
     _validate(record)
     with threadpool_limits(1, "blas"):  # the matrices are small: threads only get in each other's way
         clean, faults = screen(record)
-        transient, selection, gaps = find_transient(clean), Selection(), 0.0
-        if columns := _working_columns(record, faults):
-            spectrum = transform(clean, columns)
-            selection = select_modes(spectrum, fit_decays(find_decays(clean, columns, spectrum), record.rate))
-            gaps = record.duration - spectrum.duration
+        transient, columns = find_transient(clean), _working_columns(record, faults)
+        selection = _search(clean, columns, transient) if columns else Selection()
+    missing = ~np.isfinite(record.samples)
+    gaps = int(missing[:, columns].sum(axis=0).min()) if columns and missing.any() else 0
     glitches = 0 if clean is record else int((np.isnan(clean.samples) > np.isnan(record.samples))[:, columns].sum())
     found = selection.modes
     shapes = np.full((len(found), len(record.channels)), np.nan)
-    for row, mode in zip(shapes, found, strict=True):
-        shape = nearest_real(mode.shape) / spectrum.gains
-        row[columns] = shape / np.linalg.norm(shape) * np.sign(shape[np.abs(shape).argmax()])
+    for row, shape in zip(shapes, selection.shapes, strict=True):
+        row[columns] = shape
     frequencies, damping, spreads = np.reshape([(abs(m.root), m.damping, m.spread) for m in found], (-1, 3)).T.copy()
     shape_sd = np.array(selection.shape_spreads)
     return Identification(
@@ -125,7 +123,7 @@ def identify(record: Record) -> Identification:
         faults=faults,
         hum=tuple(tone.root.imag for tone in selection.tones),
         poles=selection.poles,
-        gaps=gaps if gaps * record.rate > glitches + 0.5 else 0.0,
+        gaps=gaps / record.rate,
         transient=transient,
         glitches=glitches,
         left_out=record.left_out,
@@ -157,6 +155,17 @@ def singular_values(record: Record, result: Identification) -> tuple[Floats, Flo
             frequencies.append(middles * spectrum.step)
             values.append(np.linalg.eigvalsh(matrices / units)[:, :-4:-1] / width)
     return np.concatenate(frequencies), np.concatenate(values)
+
+
+def _search(record: Record, columns: Sequence[int], transient: Transient | None) -> Selection:
+    """Ground motion has peaks of its own, so the ambient motion around it is used if that shows the same structure."""
+    spectrum = transform(record, columns)
+    if transient and (ambient := ambient_part(record)):
+        selection = select_modes(transform(ambient, columns), [])
+        tallest = spectrum.step * sum(map(power, spectrum.lines), start=np.zeros(1)).argmax()
+        if any(abs(mode.root.imag - tallest) < 2 * mode.half_width + BESIDE * tallest for mode in selection.modes):
+            return selection
+    return select_modes(spectrum, fit_decays(find_decays(record, columns, spectrum), record.rate))
 
 
 def _working_columns(record: Record, faults: Sequence[Fault]) -> list[int]:

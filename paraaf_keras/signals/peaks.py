@@ -8,6 +8,7 @@ from math import erfc
 import numpy as np
 
 from paraaf_keras.arrays import Floats
+from paraaf_keras.modal.types import nearest_real
 from paraaf_keras.signals.clustering import Candidate
 from paraaf_keras.signals.spectra import UNSTEADY, Complexes, Spectrum, power, redundancy
 
@@ -109,6 +110,10 @@ class Peak:
         height, count = self.level(-1, 1)
         half = height / 2, count
         return all(any(chance_of_ratio(half, zone) < CHANCE for zone in self.flank(side)) for side in (-1, 1))
+
+    def real_shape(self) -> Floats:
+        shape = nearest_real(self.candidate.shape) / self.spectrum.gains
+        return shape / np.linalg.norm(shape) * np.sign(shape[np.abs(shape).argmax()])
 
     def shape_spread(self) -> float:
         """Standard deviation of an entry of the unit-length shape, from the other motion under the peak."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from paraaf_keras.arrays import Floats
 from paraaf_keras.signals.clustering import Candidate, cluster, distinct
 from paraaf_keras.signals.exponentials import BESIDE
 from paraaf_keras.signals.harmonics import is_harmonic, is_sideband
@@ -28,6 +29,7 @@ class Pole(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Selection:
     modes: Sequence[Candidate] = ()
+    shapes: Sequence[Floats] = ()  # real, of unit length in the record's units, with the largest entry positive
     shape_spreads: Sequence[float] = ()
     tones: Sequence[Candidate] = ()
     poles: tuple[Pole, ...] = ()
@@ -56,6 +58,7 @@ def select_modes(spectrum: Spectrum, decaying: Sequence[Candidate]) -> Selection
     diagram += [Pole(abs(mode.root), 0, "decay") for mode in kept if mode.is_decay]
     return Selection(
         [at_usual_amplitude(peak, kept) for peak in modes],
+        [peak.real_shape() for peak in modes],
         [peak.shape_spread() for peak in modes],
         distinct([candidate for candidate, fate in fates.items() if fate == "hum"]),
         tuple(diagram),

@@ -1,6 +1,6 @@
 """Whether one short event, such as an earthquake or a knock, dominates a record."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,19 +26,42 @@ class Transient:
 
 def find_transient(record: Record) -> Transient | None:
     """The event that towers over all else in the record, if there is one. Neither glitches nor gaps count."""
-    size = max(min(len(record.samples) // BLOCKS, round(LONGEST_BLOCK * record.rate)), FEWEST_SAMPLES)
+    size = _block_size(record)
     if not _loudest_stretch(record.samples, size):  # the usual case, which needs no search for glitches
         return None
     samples = without_glitches(record).samples
     if not (stretch := _loudest_stretch(samples, size)):
         return None
-    event = np.ma.masked_invalid(samples[stretch])
-    sizes = np.abs(event - event.mean(axis=0, dtype=float)).filled(0)
+    sizes = _deviations(samples[stretch])
     channel = int(sizes.max(axis=0).argmax())
     peak = float(sizes[:, channel].max())
     strong = np.flatnonzero(sizes[:, channel] > peak / 10)  # the bracketed duration
     start, duration = (stretch.start + strong[0]) / record.rate, (strong[-1] + 1 - strong[0]) / record.rate
     return Transient(float(start), float(duration), peak, record.channels[channel])
+
+
+def ambient_part(record: Record) -> Record | None:
+    """The record with a gap for its earthquake or burst, if that leaves most of it. None for a knock's abrupt rise."""
+    stretch = _loudest_stretch(record.samples, _block_size(record))
+    if not stretch or stretch.stop - stretch.start > len(record.samples) / 2:
+        return None
+    sizes = _deviations(record.samples[stretch]).max(axis=1)
+    strong = np.flatnonzero(sizes > sizes.max() / 10)
+    if np.argmax(sizes > sizes.max() / 2) - strong[0] < max((strong[-1] - strong[0]) / 100, FEWEST_SAMPLES):
+        return None
+    samples = record.samples.copy()
+    samples[stretch] = np.nan
+    return replace(record, samples=samples) if np.isfinite(samples).any(axis=0).all() else None
+
+
+def _block_size(record: Record) -> int:
+    return max(min(len(record.samples) // BLOCKS, round(LONGEST_BLOCK * record.rate)), FEWEST_SAMPLES)
+
+
+def _deviations(samples: Floats) -> Floats:
+    """How far each sample lies from its channel's mean; 0 in gaps."""
+    known = np.ma.masked_invalid(samples)
+    return np.abs(known - known.mean(axis=0, dtype=float)).filled(0)
 
 
 def _loudest_stretch(samples: Floats, size: int) -> slice | None:

@@ -61,3 +61,10 @@ def test_a_measured_hammer_test(shared_data):
     samples = io.loadmat(shared_data / "records/wsu_case1.mat")["Time_chan_2"]
     found = identify(Record(samples, 1280, ("a",))).modes.frequencies
     assert np.abs(found[:, None] / [34.06, 212.09] - 1).min(axis=0).max() < 0.001
+
+
+def test_twenty_modes_on_one_channel_of_a_coarse_converter():
+    frequencies = np.geomspace(5, 400, 20)
+    phase = 2 * np.pi * frequencies * (np.arange(8 * RATE)[:, None] / RATE - 0.1).clip(0)
+    samples = np.round(200 * np.sum(np.exp(-0.01 * phase) * np.sin(phase), axis=1, keepdims=True))
+    assert modes_of(samples).modes.frequencies == pytest.approx(frequencies, rel=0.001)

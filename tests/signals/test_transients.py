@@ -42,3 +42,8 @@ def test_identify_reports_the_event_and_the_temperatures():
     result = identify(replace(record(earthquake=Earthquake(0.1)), temperatures={"air": -3.5}))
     assert result.modes.temperatures == result.to_json()["temperatures"] == {"air": -3.5}
     assert result.to_json()["transient"]["peak"] == result.transient.peak and "transient" in result.reason
+
+
+def test_the_modes_come_from_the_ambient_motion_around_an_earthquake():
+    quiet, shaken = (identify(record(earthquake=quake)).modes.frequencies for quake in (None, Earthquake(0.5)))
+    assert shaken == pytest.approx(quiet, rel=0.003)
