@@ -140,7 +140,7 @@ def _locations(assessment: "Assessment") -> Reasons:
     text = f"Right location in {located / total:.0%} of test cases with a detectable loss ({located} of {total})."
     if (usual := np.median(assessment.candidates) if located and assessment.candidates.size else 1) > 1:
         text += f" A finding usually names {usual:.0f} elements, of which one is damaged."
-    yield weight, text + " `paraaf sensors --suggest` shows where more sensors would help." * (weight != "check")
+    yield weight, text + " More training, or sensors in more places, would help." * (weight != "check")
 
 
 def _sight(card: "Card") -> Reasons:

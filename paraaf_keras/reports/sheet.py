@@ -39,7 +39,8 @@ class Sheet:
 
     def lines(self, lines: Floats, **style: Any) -> None:
         """Draw (lines, 2 ends, 2)."""
-        style = {"capstyle": "round", "rasterized": len(lines) > MOST_VECTORS} | style
+        style.setdefault("capstyle", "round")
+        style.setdefault("rasterized", len(lines) > MOST_VECTORS)
         self.axes.add_collection(LineCollection(list(lines), **style), autolim=False)
         steps = int(np.ptp(lines, axis=1).max(initial=0) / CELL) + 2
         self._take(np.linspace(lines[:, 0], lines[:, 1], steps).reshape(-1, 2), 1.0)
