@@ -1,6 +1,6 @@
 """Accuracy, speed and memory of `identify`.
 
-Usage: python benchmarks/identification.py [measured] [simulated] [peer] [growth]    (default: all)
+Usage: python benchmarks/identification.py [measured] [simulated] [peer] [growth] [batch]    (default: all)
 `measured` needs PARAAF_TEST_DATA. `peer` needs PYOMA2_PYTHON, a Python that has pyOMA_2.
 """
 
@@ -20,7 +20,7 @@ from measuring import PARAAF, best_time, print_markdown, run_command
 from paraaf_keras.arrays import Floats
 from paraaf_keras.modal.pairing import mac
 from paraaf_keras.modal.types import Modes
-from paraaf_keras.signals.files import read_record
+from paraaf_keras.signals.files import read_record, write_record
 from paraaf_keras.signals.identification import identify
 from paraaf_keras.simulation.ambient import simulate_record
 from paraaf_keras.structures.loading import build_structure, load_structure
@@ -184,8 +184,26 @@ def growth() -> None:
     )
 
 
+def batch(count: int = 200) -> None:
+    """Whole commands on one core and on two. It needs Linux's `taskset`, and a quiet machine."""
+    frame = load_structure("frame7-mixed")
+
+    def rows(folder: Path) -> Iterator[Sequence[object]]:
+        for suffix, number in ((".npz", count), (".csv", count // 4)):
+            paths = [folder / f"{seed}{suffix}" for seed in range(number)]
+            for seed, path in enumerate(paths):
+                write_record(path, simulate_record(frame, duration=200, seed=seed))
+            detector = folder / "detector.onnx"
+            for words in (("identify",), ("learn", "--out", detector), ("detect", detector)):
+                one, two = (run_command("taskset", "-c", cores, PARAAF, *words, *paths)[0] for cores in ("0", "0,1"))
+                yield words[0], f"{number} {suffix}", f"{one:.1f} s", f"{two:.1f} s", f"{one / two:.2f}"
+
+    with TemporaryDirectory() as folder:
+        print_markdown(("command", "records", "one core", "two", "speed-up"), rows(Path(folder)))
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (measured, simulated, peer, growth)}
+    parts = {part.__name__: part for part in (measured, simulated, peer, growth, batch)}
     for name in sys.argv[1:] or parts:
         parts[name]()
         print()

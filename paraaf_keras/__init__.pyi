@@ -27,13 +27,16 @@ from .networks.model import ParaAF as ParaAF
 from .networks.penalties import KLSparsity as KLSparsity
 from .networks.presets import PRESETS as PRESETS
 from .networks.presets import Preset as Preset
+from .reports.figures import save_figure as save_figure
 from .reports.prediction_plot import plot_predictions as plot_predictions
+from .reports.stabilisation import stabilisation_figure as stabilisation_figure
 from .runtime.detector import Detector as Detector
 from .runtime.evaluation import evaluate as evaluate
 from .runtime.predictor import Predictor as Predictor
 from .runtime.results import Prediction as Prediction
 from .signals.files import read_record as read_record
 from .signals.files import write_record as write_record
+from .signals.identification import Identification as Identification
 from .signals.identification import identify as identify
 from .signals.identification import singular_values as singular_values
 from .signals.identification import write_identifications as write_identifications

@@ -62,7 +62,7 @@ def identify(
         result, spectrum = outcome
         results.append(result)
         if plot:
-            diagrams.append((result, *spectrum))
+            diagrams.append((result, spectrum[0], spectrum[1]))
         if as_json:
             print_json(result.to_json())
         else:

@@ -37,14 +37,8 @@ def stabilisation_figure(diagrams: Sequence[tuple[Identification, Floats, Floats
         handles, labels = _draw(axes, *diagram).get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     if entries:
-        style = {
-            "loc": "outside lower center",
-            "ncols": len(FATES),
-            "frameon": False,
-            "fontsize": 9,
-            "markerscale": 1.6,
-        }
-        figure.legend(entries.values(), entries.keys(), columnspacing=1, handletextpad=0.1, **style)
+        spacing = {"ncols": len(FATES), "columnspacing": 1, "handletextpad": 0.1, "markerscale": 1.6, "fontsize": 9}
+        figure.legend(entries.values(), entries.keys(), loc="outside lower center", frameon=False, **spacing)
     return figure
 
 

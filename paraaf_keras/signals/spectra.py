@@ -65,7 +65,7 @@ def transform(record: Record, columns: Sequence[int]) -> Spectrum:
             steps = np.diff(row[:count])[: (count - 1) // parts * parts].reshape(parts, -1)
             energies += np.vecdot(steps, steps)
             longest = max(longest, known)
-        np.fft.rfft(scaled, norm="ortho", out=lines[first : first + together])
+        lines[first : first + together] = np.fft.rfft(scaled, norm="ortho")
     return Spectrum(lines, record.rate / length, gains, longest / record.rate, energies)
 
 

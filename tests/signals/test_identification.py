@@ -149,7 +149,7 @@ def test_a_short_record_is_refused():
 @pytest.mark.filterwarnings("error")
 @given(
     st.integers(256, 1500),
-    st.lists(st.sampled_from(["noise", "sine", "square", "ramp", "step", "chirp", "holes"]), min_size=1, max_size=4),
+    st.lists(st.sampled_from(["noise", "sine", "square", "ramp", "step", "chirp", "holes", "knock", "burst"]), min_size=1, max_size=4),
     st.sampled_from([1e-30, 1.0, 1e30]),
 )
 def test_odd_signals_give_finite_answers(length, kinds, scale):
@@ -161,6 +161,8 @@ def test_odd_signals_give_finite_answers(length, kinds, scale):
         "ramp": time,
         "step": time > 99,
         "chirp": np.sin(time**2 / length),
+        "knock": (time > 60) * np.exp(-time / 90) * np.sin(time),
+        "burst": noise * (0.01 + np.exp(-(((time - 150) / 30) ** 2))),
         "holes": np.where(noise > 3, np.inf, noise),
     }
     result = identify(as_record(scale * np.column_stack([signals[kind] * (1.0 + n) for n, kind in enumerate(kinds)])))
