@@ -3,11 +3,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 import paraaf_keras  # switches telemetry off before anything imports onnxruntime
 from paraaf_keras.simulation import datasets
 
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -31,19 +34,30 @@ def frame():
 
 
 @pytest.fixture(scope="session")
-def small_model(shear4, tmp_path_factory):
-    """The model.onnx of a four-storey shear building, beside its model.keras and report.html."""
-    folder = tmp_path_factory.mktemp("shear4")
-    paraaf_keras.train(shear4, folder)
-    return folder / "model.onnx"
+def trained_once(tmp_path_factory):
+    """trained_once(name, make): the model.onnx that make(folder) writes, once for all workers of a parallel run."""
+    base = tmp_path_factory.getbasetemp()
+
+    def model(name, make):
+        folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+        with FileLock(f"{folder}.lock"):
+            if not (folder / "model.onnx").exists():
+                make(folder)
+        return folder / "model.onnx"
+
+    return model
 
 
 @pytest.fixture(scope="session")
-def frame_model(tmp_path_factory):
+def small_model(shear4, trained_once):
+    """The model.onnx of a four-storey shear building, beside its model.keras and report.html."""
+    return trained_once("shear4", lambda folder: paraaf_keras.train(shear4, folder))
+
+
+@pytest.fixture(scope="session")
+def frame_model(trained_once):
     """The model.onnx of frame7-mixed that a short demo writes."""
-    folder = tmp_path_factory.mktemp("demo")
-    paraaf_keras.run_demo(folder, effort=0.2)
-    return folder / "model.onnx"
+    return trained_once("demo", lambda folder: paraaf_keras.run_demo(folder, effort=0.2))
 
 
 @pytest.fixture(scope="session")

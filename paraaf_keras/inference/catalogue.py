@@ -8,16 +8,18 @@ import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.inference import priors
-from paraaf_keras.inference.causes import Loss, Mass, Removal, Seizure, Structural, Support
+from paraaf_keras.inference.causes import Loss, Mass, MassRemoval, Removal, Seizure, Structural, Support, Wear
 from paraaf_keras.inference.physics import Physics
 from paraaf_keras.structures.model import Structure
 from paraaf_keras.structures.places import place_at
 
 RUN_LENGTHS = (2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, 48, 64)
+NEARLY_ALL = 0.75  # a loss in this share of the elements is a uniform change
 MOST_RUNS = 600
 MOST_MASSES = 200
 STRAIGHT = 0.98  # the cosine of a bend that a run can follow
 NOTABLE_ENERGY = 0.05  # a support that holds this share of a mode's strain energy is sized by its own stiffness
+BEARING_ENERGY = 0.001
 LEAST_ENERGY = 1e-13
 
 
@@ -25,10 +27,10 @@ def structural_causes(structure: Structure, physics: Physics) -> list[Structural
     """A loss in each element, in their order, and then the others. The structure's supports must be able to yield."""
     count = len(structure.element_names)
     chains, members = _chains(structure)
-    zones = {tuple(sorted(elements)): name for name, elements in structure.zones.items()}
+    zones = _faces(structure) | {tuple(sorted(elements)): name for name, elements in structure.zones.items()}
     named = dict.fromkeys(tuple(sorted(member)) for member in (*structure.members.values(), *members))
-    whole = [member for member in named if len(member) > 1 and member not in zones]
-    runs = [run for run in _runs(chains) if run not in named and run not in zones]
+    whole = [member for member in named if 1 < len(member) < NEARLY_ALL * count and member not in zones]
+    runs = [run for run in _runs(chains) if len(run) < NEARLY_ALL * count and run not in named and run not in zones]
     causes: list[Structural] = [Loss((element,), odds=priors.ELEMENT / count) for element in range(count)]
     causes += [Loss(zone, name, odds=priors.ZONE / len(zones)) for zone, name in zones.items() if len(zone) > 1]
     causes += [Loss(member, odds=priors.MEMBER / len(whole)) for member in whole]
@@ -39,7 +41,26 @@ def structural_causes(structure: Structure, physics: Physics) -> list[Structural
         removable = [zone for zone in zones if len(zone) > 1 and all((element,) in bars for element in zone)]
         causes += [Removal(bar, odds=priors.REMOVAL / len(bars)) for bar in sorted(bars)]
         causes += [Removal(zone, zones[zone], odds=priors.REMOVAL / len(removable)) for zone in removable]
-    return [*causes, *_supports(structure, physics), *_masses(structure, physics)]
+    supports = list(_supports(structure, physics))
+    if any(support.has_spring for support in supports):
+        causes.append(Wear(count, odds=priors.UNIFORM))
+    return [*causes, *supports, *_masses(structure, physics)]
+
+
+def _faces(structure: Structure) -> dict[tuple[int, ...], str]:
+    """Parts of zones that tend to go together: those in one upright plane, or in parallel ones; and all zones."""
+    if structure.drawing is None or len(structure.drawing.elements[0][0]) < 3:
+        return {}
+    faces = defaultdict(set)
+    for name, elements in structure.zones.items():
+        for element in elements:
+            (x, y, _), (to_x, to_y, _) = structure.drawing.elements[element]
+            angle = round(np.arctan2(to_y - y, to_x - x) + 1e-4, 3) % round(np.pi, 3)
+            plane = round(angle, 2), round(y * np.cos(angle) - x * np.sin(angle), 2)
+            keys = (f"one face of {name}", plane), (f"parallel faces of {name}", plane[0]), ("one face", plane)
+            for key in (*keys, ("all zones", 0)):
+                faces[key].add(element)
+    return {tuple(sorted(elements)): name for (name, _), elements in faces.items() if len(elements) > 1}
 
 
 def _chains(structure: Structure) -> tuple[list[tuple[int, ...]], list[tuple[int, ...]]]:
@@ -105,21 +126,26 @@ def _supports(structure: Structure, physics: Physics) -> Iterator[Support]:
     for group in yielding:
         first, stiffnesses = restraints[group[0]], tuple(restraints[index].stiffness for index in group)
         ratio = max(1.0, float(NOTABLE_ENERGY / energies[list(group)].max()))
-        place = first.support + (f", in {first.direction}" if len(held[first.support]) > len(group) else "")
-        yield Support(group, stiffnesses, ratio, not first.rigid, place, first.at, odds=priors.SUPPORT / len(yielding))
+        place = first.support + (_towards(first.direction) if len(held[first.support]) > len(group) else "")
+        odds = (priors.BEARING if energies[list(group)].max() > BEARING_ENERGY else priors.SUPPORT) / len(yielding)
+        yield Support(group, stiffnesses, ratio, not first.rigid, place, first.at, odds=odds)
 
     turning = np.array([restraint.direction.startswith("r") for restraint in restraints], dtype=bool)
     moving = compliances > 1e-6 * np.where(turning, compliances[turning].max(initial=0), _largest_motion(physics))
     seizing = [
         index
         for index in np.flatnonzero(moving).tolist()
-        if not restraints[index].stiffness or energies[index] > NOTABLE_ENERGY / 50
+        if not restraints[index].stiffness or energies[index] > BEARING_ENERGY
     ]
     for index in seizing:
         one = restraints[index]
         stiffness, place = one.stiffness or float(NOTABLE_ENERGY / compliances[index]), one.support
-        place, odds = f"{place}, in {one.direction}", priors.SEIZURE / len(seizing)
+        place, odds = place + _towards(one.direction), priors.SEIZURE / len(seizing)
         yield Seizure((index,), (stiffness,), 1.0, bool(one.stiffness), place, one.at, odds=odds)
+
+
+def _towards(direction: str) -> str:
+    return f" (in rotation about {direction[1]})" if direction.startswith("r") else f" (in {direction})"
 
 
 def _largest_motion(physics: Physics) -> float:
@@ -136,11 +162,15 @@ def _masses(structure: Structure, physics: Physics) -> Iterator[Mass]:
     mobilities = (moved**2).sum(axis=1).max(axis=1)
     (moving,) = np.nonzero(mobilities > 1e-3 * mobilities.max())
     chosen = moving[_most_unlike(moved[moving].reshape(len(moving), -1))].tolist()
-    for node in chosen:
-        at, axes = points[node] if points else None, moved.shape[1]
-        place = place_at(geometry, at) if points else f"at sensor {structure.sensors[node]}"
-        motions = tuple(range(axes * node, axes * node + axes))
-        yield Mass(motions, float(1 / mobilities[node]), place, at, odds=priors.MASS / len(chosen))
+    for kind, nodes, odds in (
+        (Mass, chosen, priors.MASS),
+        (MassRemoval, chosen[: MOST_MASSES // 4], priors.MASS_REMOVAL),
+    ):
+        for node in nodes:
+            at, axes = points[node] if points else None, moved.shape[1]
+            place = place_at(geometry, at) if points else f"at sensor {structure.sensors[node]}"
+            motions = tuple(range(axes * node, axes * node + axes))
+            yield kind(motions, float(1 / mobilities[node]), place, at, odds=odds / len(nodes))
 
 
 def _most_unlike(motions: Floats) -> list[int]:
@@ -151,4 +181,4 @@ def _most_unlike(motions: Floats) -> list[int]:
     while len(chosen) < MOST_MASSES and distances.max() > least:
         chosen.append(int(distances.argmax()))
         distances = np.minimum(distances, ((motions - motions[chosen[-1]]) ** 2).sum(axis=1))
-    return sorted(chosen)
+    return chosen

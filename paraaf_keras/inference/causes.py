@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from paraaf_keras.inference.physics import Physics
     from paraaf_keras.structures.solvers.reanalysis import Part
 
+Sizes = tuple[float, ...]
+
 GONE = 0.9995  # what is left of an element keeps the matrices regular
 
 
@@ -34,8 +36,8 @@ def loss_of(added_flexibility: Any) -> Any:
 class Cause:
     """`odds` is its prior probability over that of its absence."""
 
-    SIZES: ClassVar[tuple[float, ...]] = (0.0, 0.0)  # from the least to the largest; equal if it has no size
-    SHARES: ClassVar[tuple[float, ...]] = (0.0, 1.0)  # the prior probability of a size below each of those
+    SIZES: ClassVar[Sizes] = (0.0, 0.0)  # from the least to the largest; equal if it has no size
+    SHARES: ClassVar[Sizes] = (0.0, 1.0)  # the prior probability of a size below each of those
 
     odds: float = field(compare=False, kw_only=True)
 
@@ -84,8 +86,8 @@ class Loss(Structural):
     """The same loss in each of some elements (from 0): one, a run of neighbours, a member or a zone."""
 
     KIND = "loss"
-    SIZES = (0.0, 0.3, 0.6, 0.8, 0.92, 0.98, GONE)
-    SHARES = (0.0, 0.55, 0.75, 0.85, 0.92, 0.96, 1.0)
+    SIZES: ClassVar[Sizes] = (0.0, 0.3, 0.6, 0.8, 0.92, 0.98, GONE)
+    SHARES: ClassVar[Sizes] = (0.0, 0.4, 0.6, 0.74, 0.86, 0.93, 1.0)
 
     elements: tuple[int, ...]
     name: str = field(default="", compare=False)  # of a zone
@@ -101,14 +103,27 @@ class Loss(Structural):
 class Removal(Loss):
     """Members that are gone, and their mass with them."""
 
-    SIZES = (GONE, GONE)
-    SHARES = (0.0, 1.0)
+    SIZES: ClassVar[Sizes] = (GONE, GONE)
+    SHARES: ClassVar[Sizes] = (0.0, 1.0)
 
     def mass(self, physics: "Physics") -> Floats:
         return physics.mass_of(self.elements)
 
     def added_mass(self, size: Any) -> Any:
         return -size
+
+
+@dataclass(frozen=True)
+class Wear(Structural):
+    """The same loss in every element. It is a uniform change but for the supports, and is judged as one."""
+
+    SIZES: ClassVar[Sizes] = (0.0, 0.1, 0.3, 0.6)
+    SHARES: ClassVar[Sizes] = (0.0, 0.6, 0.85, 1.0)
+
+    count: int
+
+    def part(self, physics: "Physics") -> "Part":
+        return physics.elements(range(self.count))
 
 
 @dataclass(frozen=True)
@@ -120,8 +135,8 @@ class Support(Structural):
     """
 
     KIND = "support"
-    SIZES = (0.0, 0.1, 0.3, 0.6, 0.85, 0.97, GONE)
-    SHARES = (0.0, 0.2, 0.4, 0.6, 0.75, 0.9, 1.0)
+    SIZES: ClassVar[Sizes] = (0.0, 0.1, 0.3, 0.6, 0.85, 0.97, GONE)
+    SHARES: ClassVar[Sizes] = (0.0, 0.2, 0.4, 0.6, 0.75, 0.9, 1.0)
 
     restraints: tuple[int, ...]
     stiffnesses: tuple[float, ...] = field(compare=False)
@@ -158,8 +173,8 @@ class Mass(Structural):
     """A mass at one point, whose translations are these rows of the structure's motions."""
 
     KIND = "mass"
-    SIZES = (0.0, 0.01, 0.04, 0.15, 0.5)
-    SHARES = (0.0, 0.3, 0.6, 0.85, 1.0)
+    SIZES: ClassVar[Sizes] = (0.0, 0.01, 0.04, 0.15, 0.5)
+    SHARES: ClassVar[Sizes] = (0.0, 0.3, 0.6, 0.85, 1.0)
 
     motions: tuple[int, ...]
     modal_mass: float = field(compare=False)  # of the mode that moves most there
@@ -174,6 +189,20 @@ class Mass(Structural):
 
     def stated_loss(self, size: float) -> float:
         return 0.0
+
+
+@dataclass(frozen=True)
+class MassRemoval(Mass):
+    """Mass that was there in the baseline and is gone, such as ballast or snow."""
+
+    SIZES: ClassVar[Sizes] = (0.0, 0.04, 0.15)
+    SHARES: ClassVar[Sizes] = (0.0, 0.7, 1.0)
+
+    def mass(self, physics: "Physics") -> Floats:
+        return physics.mass_at(self.motions, removed=-self.added_mass(self.SIZES[-1]))
+
+    def added_mass(self, size: Any) -> Any:
+        return -super().added_mass(size)
 
 
 @dataclass(frozen=True)
@@ -195,13 +224,14 @@ class SensorFault(Cause):
 class Gain(SensorFault):
     """A sensor that reads a multiple of the truth. The size is that gain up to 1, and 2 - 1 / gain above."""
 
-    SIZES = (-1.9999, -1.2, -0.8, -0.05, 0.05, 0.65, 1.0, 1.3, 1.8, 1.9999)
-    SHARES = (0.0, 0.02, 0.15, 0.17, 0.25, 0.33, 0.6, 0.87, 0.93, 1.0)
+    SIZES: ClassVar[Sizes] = (-1.9999, -1.2, -0.8, -0.05, 0.05, 0.65, 1.0, 1.3, 1.8, 1.9999)
+    SHARES: ClassVar[Sizes] = (0.0, 0.02, 0.15, 0.17, 0.25, 0.33, 0.6, 0.87, 0.93, 1.0)
 
     def reconciled(self, measured: Floats, true: Floats, size: Any) -> tuple[Floats, Floats]:
         """Whichever reads more is scaled down, which keeps the noise from being scaled up."""
         own, size = np.arange(true.shape[-1]) == self.sensors[0], np.asarray(size)[..., None, None]
-        return measured * np.where(own, np.minimum(2 - abs(size), 1), 1), true * np.where(own, size.clip(-1, 1), 1)
+        on_measured, on_true = np.copysign(np.minimum(2 - abs(size), 1), size), np.minimum(abs(size), 1)
+        return measured * np.where(own, on_measured, 1), true * np.where(own, on_true, 1)
 
     def faults(self, names: tuple[str, ...], size: float) -> tuple[Fault, ...]:
         fault = "reversed" if -1.3 < size < -0.7 else "dead" if abs(size) < 0.05 else "wrongly scaled"
@@ -226,4 +256,6 @@ def cause_from_metadata(metadata: dict[str, Any]) -> Cause:
     return _STORED[fields.pop("cause")](**fields)
 
 
-_STORED: dict[str, type[Cause]] = {kind.__name__: kind for kind in (Loss, Removal, Support, Seizure, Mass, Gain)}
+_STORED: dict[str, type[Cause]] = {
+    kind.__name__: kind for kind in (Loss, Removal, Wear, Support, Seizure, Mass, MassRemoval, Gain)
+}

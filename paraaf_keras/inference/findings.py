@@ -18,11 +18,15 @@ from paraaf_keras.inference.estimate import (
     Estimate,
 )
 from paraaf_keras.inference.posterior import Explanation, Kinds, Posterior
-from paraaf_keras.inference.scatter import Unexplained
+from paraaf_keras.inference.scatter import Scatter
 from paraaf_keras.structures.geometry import Geometry, Point
-from paraaf_keras.structures.places import centre, place_of
+from paraaf_keras.structures.places import centre, place_at, place_of
 
+SIZE_ERROR = 0.04  # of a size, which no number of records averages out: the element's own stiffness is not known
+MINOR = 0.3  # of the largest cause's change
+TRUST_IN_DOUBT = 0.8
 MOST_CANDIDATES = 12
+CANDIDATE_SHARE = 0.03  # of the likeliest element's probability
 
 
 @dataclass(frozen=True)
@@ -50,14 +54,29 @@ class Places:
 
     def of_damage(self, damage: Damage, zone: str = "", spread: bool = False) -> Finding:
         numbers, at, place = self._locate(damage.elements, spread)
-        place = f"{zone} ({place})" if zone and len(place) < 60 else zone or place
-        return Finding(numbers, *damage[1:], "loss", "all" if spread else "one_of", at, place)
+        if zone and at:  # a zone's name says which members, and its centre where
+            place = f"{zone}, {place_at(self._geometry, at)}"
+        return Finding(numbers, *damage[1:], "loss", "all" if spread else "one_of", at, place if at else zone or place)
 
-    def of_posterior(self, posterior: Posterior, leader: Explanation, kinds: Kinds = Structural) -> list[Finding]:
+    def of_posterior(
+        self, posterior: Posterior, leader: Explanation, kinds: Kinds = (Loss, Support, Mass)
+    ) -> list[Finding]:
         """A finding for each cause of the `leader`: damage before mass, and then the most probable first."""
-        findings = [self._of_cause(posterior, leader, cause) for cause in leader.having(kinds)]
+        findings = [self._of_cause(posterior, leader, cause) for cause in leader.established(kinds)]
         findings.sort(key=lambda one: (one.kind == "mass", -one.probability, -abs(one.stiffness_loss)))
         return [*findings[:1], *(one for one in findings[1:] if one.probability >= LISTED_PROBABILITY)]
+
+    def runner_up(self, posterior: Posterior, leader: Explanation, first: Finding) -> Finding | None:
+        """The likeliest damage that is none of the leader's, if the first finding leaves room for one."""
+        known = [Loss(tuple(number - 1 for number in first.elements), odds=1.0), *leader.sizes]
+
+        def others(one: Explanation) -> list[Structural]:
+            damages = one.established((Loss, Support))
+            return [cause for cause in damages if not any(_same(cause, each) for each in known)]
+
+        rival = posterior.likeliest(others) if first.probability < ENOUGH_PROBABILITY else None
+        finding = rival and self._of_cause(posterior, rival, others(rival)[0])
+        return finding if finding and finding.probability >= RIVAL_SHARE else None
 
     def _of_cause(self, posterior: Posterior, leader: Explanation, cause: Structural) -> Finding:
         candidates: Sequence[Cause] = [cause]
@@ -66,11 +85,11 @@ class Places:
         others = [other for other in leader.sizes if other != cause]
         found = []
         for one, probability in posterior:
-            same = [own for own in one.sizes if own not in others and any(_same(own, each) for each in candidates)]
-            if same and not one.having(Unexplained):
+            causes = [own for own in one.established(Structural) if own not in others]
+            if same := [own for own in causes if any(_same(own, each) for each in candidates)]:
                 found.append((probability, one, same[0]))
-        chance = round(sum(probability for probability, _, _ in found), 4)
-        sized = [each for each in found if _alike(each[2], cause)] or [(1.0, leader, cause)]
+        chance = round(sum(probability for probability, _, _ in found) * _trust(leader, cause), 4)
+        sized = [each for each in found if _alike(each[2], candidates[0])] or [(1.0, leader, cause)]
         low, size, high = _interval(sized)
         if isinstance(cause, Loss):
             elements = tuple(element for each in candidates for element in getattr(each, "elements", ()))
@@ -101,27 +120,41 @@ def element_estimate(posterior: Posterior, elements: int) -> Estimate:
     return Estimate(sums[2], probability.clip(max=1), size, low, high)
 
 
+def _trust(leader: Explanation, cause: Structural) -> float:
+    """The posterior holds only what the search found. Where that is least likely to be all, no finding is sure.
+
+    Such are the minor causes beside a large one, any but the largest in a rough fit, and all in a crowd.
+    """
+    assert leader.fit
+    causes, sized = leader.having(Structural), [one for one in leader.sizes if one.has_size]
+    effects = dict.fromkeys(causes, float(np.linalg.norm(leader.fit.change)))
+    for one, slope in zip(sized, leader.fit.slopes, strict=True):
+        if one in effects and (size := leader.sizes[one]) < 0.9:
+            effects[one] = float(np.linalg.norm(slope)) * size * (1 - size)
+    share, rough = effects[cause] / (max(effects.values()) + 1e-300), bool(leader.having(Scatter))
+    return TRUST_IN_DOUBT if share < (1 if rough else MINOR) or len(causes) + rough > 3 else 1.0
+
+
 def _rivals(posterior: Posterior, leader: Explanation, cause: Loss) -> list[Loss]:
-    """The single elements that stand in the place of this one, until the damage is probably among them."""
-    others, chances = [other for other in leader.having(Structural) if other != cause], defaultdict(float)
+    """The single elements that could stand in the place of this one, the likeliest first."""
+    others = [other for other in leader.having(Structural) if other != cause]
+    chances: dict[tuple[int, ...], float] = defaultdict(float)
     for one, probability in posterior:
-        own = [each for each in one.having(Structural) if not any(_same(each, other) for other in others)]
+        own = [each for each in one.established(Structural) if not any(_same(each, other) for other in others)]
         if len(own) == 1 and isinstance(own[0], Loss) and len(own[0].elements) == 1:
             chances[own[0].elements] += probability
     chances[cause.elements] += 1e-300
-    ranked, chosen = sorted(chances, key=lambda elements: -chances[elements]), []
-    for elements in ranked[:MOST_CANDIDATES]:
-        enough = sum(chances[each] for each in chosen) >= ENOUGH_PROBABILITY
-        if enough or chances[elements] < RIVAL_SHARE / 2 * chances[ranked[0]]:
-            break
-        chosen.append(elements)
-    return [Loss(elements, odds=1.0) for elements in chosen]
+    ranked = sorted(chances, key=lambda elements: -chances[elements])[:MOST_CANDIDATES]
+    return [
+        Loss(elements, odds=1.0) for elements in ranked if chances[elements] >= CANDIDATE_SHARE * chances[ranked[0]]
+    ]
 
 
 def _same(cause: Cause, other: Cause) -> bool:
     """Whether an inspector who is sent to the one would find the other."""
     if isinstance(cause, Loss) and isinstance(other, Loss):
-        return 2 * len(set(cause.elements) & set(other.elements)) >= min(len(cause.elements), len(other.elements))
+        shared = len(set(cause.elements) & set(other.elements))
+        return 2 * shared >= max(min(len(cause.elements), len(other.elements)), 1)
     if isinstance(cause, Support) and isinstance(other, Support):
         return cause.at == other.at if cause.at else cause.conflicts(other)
     return cause == other
@@ -130,7 +163,7 @@ def _same(cause: Cause, other: Cause) -> bool:
 def _alike(cause: Cause, other: Cause) -> bool:
     """Whether their sizes mean the same."""
     if isinstance(cause, Loss) and isinstance(other, Loss):
-        return (len(cause.elements) > 1) == (len(other.elements) > 1)
+        return cause.elements == other.elements or min(len(cause.elements), len(other.elements)) > 1
     return cause == other
 
 
@@ -138,7 +171,8 @@ def _interval(found: Sequence[tuple[float, Explanation, Structural]]) -> tuple[f
     """The low end, mean and high end of a stated loss over several explanations."""
     rows = []
     for probability, one, cause in found:
-        size, margin = one.sizes[cause], NORMAL_95 * one.deviations[cause]
+        size = one.sizes[cause]
+        margin = NORMAL_95 * np.hypot(one.deviations[cause], SIZE_ERROR * size * (1 - size))
         sizes = np.clip([size - margin, size, size + margin], cause.SIZES[0], cause.SIZES[-1]).tolist()
         stated = [1.0] * 3 if isinstance(cause, Removal) else sorted(map(cause.stated_loss, sizes))
         rows.append([probability + 1e-300, *stated])

@@ -15,14 +15,17 @@ from paraaf_keras.modal.pairing import (
     NOT_FOUND,
     assign,
     pair,
+    paired_rows,
     paired_shape_sd,
     pairing_costs,
     shapes_at,
+    turned_back,
     unmistakable_change,
 )
 from paraaf_keras.modal.types import Modes
 
-STRAY_BAND = (0.2, 1.05)  # times the lowest and the highest healthy frequency: where damage could have moved a mode
+STRAY_BAND = (0.02, 1.05)  # times the lowest and the highest healthy frequency: where damage could have moved a mode
+WELL_PAIRED = 0.1  # a cost of pairing below which no other could be right
 NOISE_STEP = 1.2  # stated variances are rounded to its powers, so that what is prepared for one case serves others
 POOLED_SHARE = 0.25  # of the records must have a mode for it to count
 OUTLIER_TAIL = 4.0  # in a pool, a mode far from the other records' counts less, as under Student's t with this tail
@@ -66,7 +69,7 @@ def measure(modes: Modes, healthy: HealthyState) -> Measurement:
     if in_order:
         change = modal_change(frequencies, modes.shapes, reference)
     if not (in_order and change @ change < _unmistakable(reference)):
-        frequencies, shapes = pair(modes, reference)
+        frequencies, shapes = _pair(modes, reference)
         change = modal_change(frequencies, shapes, reference)
         expectation = healthy.expect(change, modes.temperatures)
         if strays := _fill_with_strays(frequencies, shapes, modes, reference):
@@ -104,6 +107,24 @@ def pooled(measurements: Sequence[Measurement]) -> Measurement:
     frequencies = np.where(usual[: len(typical_hz)], typical_hz, np.nan)
     strays = tuple(np.flatnonzero(usually_stray).tolist())
     return Measurement(reference, frequencies, np.where(usual, mean, np.nan), expectation, strays=strays)
+
+
+def _pair(modes: Modes, reference: Modes) -> tuple[Floats, Floats]:
+    """As `pair`, but without the one sensor, if any, that keeps the modes from looking like the reference's."""
+    shapes, sensors = shapes_at(modes, reference.sensors), len(reference.sensors)
+    if sensors < 4 or not len(shapes):
+        return pair(modes, reference)
+    fewer = int(len(shapes) < len(reference.frequencies))  # the side that has a partner for each of its modes
+    costs = pairing_costs(modes.frequencies, shapes, reference).min(axis=fewer)
+    if costs.max() < WELL_PAIRED:
+        return pair(modes, reference)
+    each_left_out = np.where(np.eye(sensors, dtype=bool)[:, None], np.nan, shapes)
+    totals = pairing_costs(modes.frequencies, each_left_out, reference).min(axis=1 + fewer).sum(axis=1)
+    if totals.min() > costs.sum() / 2:
+        return pair(modes, reference)
+    rows = paired_rows(modes.frequencies, each_left_out[totals.argmin()], reference)
+    found = np.where(rows == NOT_FOUND, np.nan, 1)
+    return found * modes.frequencies[rows], turned_back(found[:, None] * shapes[rows], reference)
 
 
 def _robust_mean(changes: Floats, used: Flags, variances: Floats, reference: Modes) -> tuple[Floats, Floats]:

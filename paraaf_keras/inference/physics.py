@@ -70,6 +70,7 @@ class Physics:
     """
 
     form_error = 0.02  # of a change, as no real damage is an even loss over whole elements
+    roughness = 0.33
 
     def __init__(self, arrays: Mapping[str, np.ndarray], reference: Modes) -> None:
         vectors, eigenvalues = arrays["vectors"].astype(float), arrays["eigenvalues"]
@@ -120,16 +121,16 @@ class Physics:
         dofs = np.unique(rows.indices)
         return self._intact.rooted(dofs, np.sqrt(stiffnesses)[:, None] * rows[:, dofs].toarray())
 
-    def mass_at(self, motions: Sequence[int]) -> Floats:
+    def mass_at(self, motions: Sequence[int], removed: float = 0.0) -> Floats:
+        """A unit mass, of which as much as `removed` can be taken off."""
         moved = self._motions[list(motions)] @ self._vectors
-        return moved.T @ moved
+        return _removable(removed * moved.T @ moved) / removed if removed else moved.T @ moved
 
     def mass_of(self, elements: Sequence[int]) -> Floats:
         rows = 2 * self._axes * np.array(elements)[:, None] + np.arange(2 * self._axes)
         moved = self._motions[rows.ravel()] @ self._vectors
         halves = self._element_masses[list(elements)].repeat(2 * self._axes) / 2
-        shares, directions = np.linalg.eigh(moved.T * halves @ moved)
-        return directions * np.minimum(shares, MOST_MASS_LOST) @ directions.T
+        return _removable(moved.T * halves @ moved)
 
     def restrained(self) -> Floats:
         """(restraints, modes): how far each restraint moves in each reference mode, over its circular frequency."""
@@ -187,7 +188,7 @@ class Physics:
         return rows
 
     @cached_property
-    def _rows_of(self) -> list[Integers]:
+    def _rows_of(self) -> Sequence[Integers]:
         order = np.argsort(self._owners, kind="stable")
         return np.split(order, np.searchsorted(self._owners[order], np.arange(self._owners.max() + 1)))[1:]
 
@@ -229,6 +230,11 @@ class Physics:
         turns = (turns - np.vecdot(turns, units)[..., None] * units) / (lengths[:, None] + 1e-300)
         ratios = coupling[:, np.arange(len(own)), own] / (2 * values[own])
         return np.hstack([ratios, turns.reshape(len(rows), -1)])
+
+
+def _removable(mass: Floats) -> Floats:
+    shares, directions = np.linalg.eigh(mass)
+    return directions * np.minimum(shares, MOST_MASS_LOST) @ directions.T
 
 
 def _nearest(model: Modes, reference: Modes) -> Integers:

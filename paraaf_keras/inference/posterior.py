@@ -14,21 +14,26 @@ import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.inference import priors
-from paraaf_keras.inference.causes import Cause, SensorFault, Structural, Swap
+from paraaf_keras.inference.causes import Cause, Loss, SensorFault, Structural, Support, Swap
 from paraaf_keras.inference.measurement import Measurement
 from paraaf_keras.inference.metric import Metric, Spread, heavy_tail_gain, mode_of_entries
 from paraaf_keras.inference.scatter import (
     FITTED_LEVEL,
+    Leftover,
     Misidentified,
+    NoisyRecord,
+    NoisySensor,
+    Rough,
     Scatter,
     Unexplained,
     Uniform,
+    Widespread,
     levels_of,
     widespread_causes,
 )
 from paraaf_keras.inference.tables import Segments, Tables
 from paraaf_keras.modal.change import apply_change, modal_change
-from paraaf_keras.modal.pairing import turned_back
+from paraaf_keras.modal.pairing import pairing_costs, turned_back
 from paraaf_keras.modal.types import Modes
 
 Guess = dict[Cause, float]  # causes with their sizes
@@ -36,8 +41,12 @@ Kinds = type | tuple[type, ...]
 
 MODEL_ERROR = 0.06  # scatter of element stiffness that stands for all that tuning leaves wrong, masses included
 MODEL_ERROR_AS_DRAWN = 0.02  # without a baseline: a structure that differs more is a cause of its own
+IMITATED = 0.03  # of a change: what the model misses of it, and smaller damages could be invented to fill
 SEARCH_ERROR = 0.1  # of what is left to explain: how far the tables may be off about it
+GROSS = 0.25  # in an entry of a modal change: past it, modes may have changed places
 LIGHTEST_TAIL = 30.0
+MOST_MISIDENTIFIED = 2  # an explanation that needs more explains nothing
+CLEAR = 4.5  # standard deviations
 NEGLIGIBLE = 6.0  # log odds against the leader
 # Bounds on the work for one measurement.
 MOST_CAUSES = 5
@@ -50,7 +59,8 @@ MOST_STEPS = 6
 class Response(Protocol):
     """Which modes a state of the structure would give: `Physics` or `TableResponse`."""
 
-    form_error: float
+    form_error: float  # the share of a change that it usually misses
+    roughness: float  # the most that it may miss of a damage that it still names
 
     def largest(self, cause: Structural) -> float: ...
 
@@ -82,6 +92,17 @@ class Explanation:
     def having(self, kind: Kinds) -> list:
         return [cause for cause in self.sizes if isinstance(cause, kind)]
 
+    @property
+    def is_damage(self) -> bool:
+        return bool(self.established((Loss, Support)))
+
+    def established(self, kind: Kinds) -> list:
+        """Its causes of a kind, unless it does not fit. Where all stiffness is in doubt, only the clear ones."""
+        if self.having(Unexplained) or len(self.having(Misidentified)) > MOST_MISIDENTIFIED:
+            return []
+        least = CLEAR if self.having(Widespread) else -np.inf
+        return [cause for cause in self.having(kind) if self.sizes[cause] / (self.deviations[cause] + 1e-9) > least]
+
 
 class Posterior:
     """The explanations that were found, most probable first."""
@@ -95,26 +116,47 @@ class Posterior:
     def __iter__(self) -> Iterator[tuple[Explanation, float]]:
         return zip(self.explanations, self.probabilities, strict=True)
 
+    def doubting(self, margin: float) -> "Posterior":
+        """With the log odds of damage lowered by a margin."""
+        return Posterior(
+            [replace(one, log_evidence=one.log_evidence - margin * one.is_damage) for one in self.explanations]
+        )
+
+    @property
+    def damage_odds(self) -> float:
+        """The log odds of damage against everything else."""
+        evidence = np.array([one.log_evidence for one in self.explanations])
+        damage = np.array([one.is_damage for one in self.explanations])
+        return float(np.logaddexp.reduce(evidence[damage]) - np.logaddexp.reduce(evidence[~damage]))
+
     def chance(self, holds: Callable[[Explanation], object]) -> float:
         return min(sum(probability for one, probability in self if holds(one)), 1.0)
 
     def likeliest(self, holds: Callable[[Explanation], object]) -> Explanation | None:
-        return next(filter(holds, self.explanations), None)
+        """Of those that were fitted."""
+        return next((one for one in self.explanations if one.fit and holds(one)), None)
 
 
 class Search:
     """The posterior of one measurement."""
 
     def __init__(
-        self, measurement: Measurement, causes: Sequence[Cause], tables: Tables, response: Response, has_baseline: bool
+        self,
+        measurement: Measurement,
+        causes: Sequence[Cause],
+        tables: Tables,
+        response: Response,
+        not_as_drawn: float | None,
     ) -> None:
+        """`not_as_drawn` are the odds that a structure without a baseline differs from its model; else None."""
         self._measurement, self._causes, self._tables, self._response = measurement, causes, tables, response
         self._reference = reference = measurement.reference
-        self._model_error = MODEL_ERROR if has_baseline else MODEL_ERROR_AS_DRAWN
-        self._widespread = widespread_causes(has_baseline)
+        self._model_error = MODEL_ERROR_AS_DRAWN if not_as_drawn else MODEL_ERROR
+        self._widespread = widespread_causes(not_as_drawn or priors.WIDESPREAD)
         self._tail = min(measurement.expectation.tail, LIGHTEST_TAIL)
         self._measured = ~np.isnan(measurement.change)
         self._modes = mode_of_entries(reference)
+        self._sensors = np.r_[-np.ones(len(reference.shapes)), np.indices(reference.shapes.shape)[1].ravel()]
         self._counts = np.bincount(self._modes, self._measured).astype(float)
         self._frequencies, shapes = apply_change(np.nan_to_num(measurement.change), reference)
         self._like = replace(reference, frequencies=self._frequencies, shapes=shapes)
@@ -127,7 +169,7 @@ class Search:
         """Search from no cause at all, and from the network's `proposal`."""
         strays: Guess = {Misidentified(mode, odds=priors.STRAY): 0.0 for mode in self._measurement.strays}
         nothing = self._weigh(self._linearise({}), self._measurement.spread)
-        self._try([proposal, strays], self._measurement.spread, nothing.fit)
+        self._try([proposal, strays, *self._look_alike_states()], self._measurement.spread, nothing.fit)
         waiting, visited = [nothing], {frozenset[Cause]()}
         while waiting and len(visited) <= MOST_LEADERS:
             for leader in waiting:
@@ -138,11 +180,26 @@ class Search:
             self._add_scatter(leader, [Unexplained(odds=priors.UNEXPLAINED * FITTED_LEVEL**2)])
         return Posterior(list(self._found.values()))
 
+    def _look_alike_states(self) -> list[Guess]:
+        """After a gross change, the states in the tables with modes most like the measured ones, in whatever order."""
+        if np.nanmax(np.abs(self._measurement.change), initial=0) < GROSS or not self._tables.curvature.size:
+            return []
+        frequencies, shapes = apply_change(self._tables.changes, self._reference)
+        costs = pairing_costs(frequencies, shapes, self._like.only(self._measured[: len(self._frequencies)]))
+        guesses: dict[Cause, float] = {}
+        for node in np.argsort(np.sqrt(costs.min(axis=1).clip(0)).sum(axis=1))[: 4 * MOST_FITTED].tolist():
+            if isinstance(cause := self._causes[self._tables.owners[node]], Structural):
+                guesses.setdefault(cause, self._tables.sizes.item(node, 1))
+        return [{cause: size} for cause, size in guesses.items() if size][: 2 * MOST_FITTED]
+
     def _leaders(self) -> list[Explanation]:
-        """The best explanation; and the best that blames no scatter, since one more cause may complete it."""
+        """The best explanation. If that is not simple, also the best simple ones: one more cause may complete them."""
         fitted = sorted((one for one in self._found.values() if one.fit), key=lambda one: -one.log_evidence)
-        definite = next(one for one in fitted if not one.having(Scatter))
-        return [fitted[0], definite] if definite is not fitted[0] and len(definite.sizes) < 3 else [fitted[0]]
+        if len(fitted[0].sizes) < 2 and not fitted[0].having(Scatter):
+            return fitted[:1]
+        definite = [one for one in fitted if not one.having(Scatter) and len(one.sizes) < 3]
+        local = [one for one in definite if all(len(cause.elements) == 1 for cause in one.having(Loss))]
+        return list(dict.fromkeys([fitted[0], *definite[:1], *local[:1]]))
 
     def _improve(self, leader: Explanation) -> None:
         """Try one more cause, each cause exchanged for another, and each left out."""
@@ -185,13 +242,14 @@ class Search:
             duals = np.linalg.solve(np.linalg.cholesky(duals @ slopes.T + self._size_precision(others)), duals)
             segments, dual = segments.ignoring(duals), dual - (duals @ residual) @ duals
         odds, along = segments.fit(np, dual)
-        nodes = np.argsort(-odds)[: 20 * MOST_LISTED]
-        nodes = nodes[odds[nodes] > _within_reach(odds[nodes[0]]) - NEGLIGIBLE]
+        # A cause that explains nothing would only add its prior.
+        (nodes,) = np.nonzero((odds > _within_reach(odds.max()) - NEGLIGIBLE) & (odds > segments.log_weights + 1))
+        nodes = nodes[np.argsort(-odds[nodes])[: 20 * MOST_LISTED]]
         owners, first = np.unique(self._tables.owners[nodes], return_index=True)
         ranked: list[tuple[Guess, float]] = []
         for owner, node in zip(owners[first.argsort()].tolist(), nodes[np.sort(first)].tolist(), strict=True):
             cause = self._causes[owner]
-            if not any(cause.conflicts(other) for other in others):
+            if not any(other.conflicts(cause) for other in others):
                 low, high = self._tables.sizes[node].tolist()
                 ranked.append(({**others, cause: _between(low, high, along.item(node))}, odds.item(node)))
         return [*ranked[:MOST_LISTED], *_first_of_each_kind(ranked, MOST_LISTED)]
@@ -215,12 +273,19 @@ class Search:
         """Those that the residual calls for."""
         count, base = len(self._frequencies), self._measurement.spread.variances
         dual = Metric(spread).dual(fit.residual)
-        if dual @ fit.residual < self._counts.sum() and self._widespread[0].odds < 0.1:
+        if dual @ fit.residual < self._counts.sum() and self._widespread[0].odds < 0.01:
             return
         yield from self._widespread
+        if _of_kind(fit.sizes, Structural) and self._response.roughness:
+            yield Rough(self._response.roughness, odds=priors.ROUGH * FITTED_LEVEL**2)
         yield Uniform(odds=priors.UNIFORM * FITTED_LEVEL)
         energies = np.square(dual * np.where(self._measured, spread.variances, 0)) / base
-        shapes = energies[count:].reshape(count, -1).sum(axis=1) - 1.5 * self._counts
+        by_sensor = energies[count:].reshape(count, -1)
+        shapes = by_sensor.sum(axis=1) - 1.5 * self._counts
+        yield NoisyRecord(odds=priors.NOISY_RECORD * FITTED_LEVEL)
+        if by_sensor.shape[1] > 2 and by_sensor.sum(axis=0).max() > 1.5 * count + 2 * NEGLIGIBLE:
+            odds = priors.NOISY_SENSOR * FITTED_LEVEL / by_sensor.shape[1]
+            yield NoisySensor(int(by_sensor.sum(axis=0).argmax()), odds=odds)
         odds = priors.MISIDENTIFIED * FITTED_LEVEL / (3 * count)
         for mode in {int(energies[:count].argmax()), int(shapes.argmax()), *self._measurement.strays}:
             wrong = bool(energies[mode] > 2 * NEGLIGIBLE), bool(shapes[mode] > 2 * NEGLIGIBLE)
@@ -233,8 +298,9 @@ class Search:
         """Scatter leaves the other causes' sizes nearly as they are, so their fit serves again."""
         assert leader.fit and leader.spread
         for cause in causes:
-            sizes = {other: size for other, size in leader.fit.sizes.items() if not cause.conflicts(other)}
-            if not self._is_fitted(sizes := {**sizes, cause: 0.0}):
+            replaced = [other for other in leader.sizes if cause.conflicts(other)]
+            sizes = {other: size for other, size in leader.sizes.items() if other not in replaced} | {cause: 0.0}
+            if all(isinstance(other, Scatter) for other in replaced) and not self._is_fitted(sizes):
                 self._weigh(replace(leader.fit, sizes=sizes), leader.spread)
 
     def _is_fitted(self, guess: Guess) -> bool:
@@ -319,9 +385,14 @@ class Search:
             sizes = np.array([fit.sizes[cause] for cause in structural])
             errors = self._response.model_error(structural, sizes, self._pairing_target(fit.sizes))
             form = self._response.form_error**2 * levels_of(fit.change, self._reference, shared=0.5)
-            spread = spread.plus(form, self._model_error * errors)
+            imitated = IMITATED * np.linalg.norm(fit.change) * self._tables.imitations
+            level = max([self._model_error, *(cause.level for cause in _of_kind(fit.sizes, Widespread))])
+            spread = spread.plus(form, np.vstack([level * errors, imitated]))
+        for fault in _of_kind(fit.sizes, SensorFault):  # its sensors no longer follow the others' scatter and weather
+            expectation, own = self._measurement.expectation, np.isin(self._sensors, fault.sensors)
+            spread = spread.plus(own * (np.square(expectation.scatter).sum(axis=0) + expectation.mean**2))
         for cause in _of_kind(fit.sizes, Scatter):
-            spread = cause.widened(spread, fit.residual, self._reference, self._tables.patterns)
+            spread = cause.widened(spread, Leftover(self._reference, self._tables, fit.change, fit.residual))
         return spread
 
     def _linearise(self, guess: Guess) -> Fit:
@@ -331,7 +402,8 @@ class Search:
         steps = np.array([1e-3 * (1e-3 + abs(cause.SIZES[-1] - guess[cause])) for cause in sized])
         sizes[range(1, len(sizes)), [causes.index(cause) for cause in sized]] += steps
 
-        frequencies, shapes, change = reference.frequencies, reference.shapes, np.zeros(len(self._modes))
+        frequencies, shapes = reference.frequencies, reference.shapes
+        change: Floats = np.zeros(len(self._modes))
         if structural := _of_kind(guess, Structural):
             columns = [causes.index(cause) for cause in structural]
             frequencies, shapes = self._response.modes(structural, sizes[:, columns], self._pairing_target(guess))
@@ -352,7 +424,9 @@ class Search:
         """Between shapes at the same sign, and at the reference's length over the entries that were measured."""
         measured, true = measured * self._known, true * self._known
         own, other = (self._lengths / np.sqrt(np.vecdot(part, part) + 1e-300) for part in (measured, true))
-        differences = measured * own[..., None] - true * np.copysign(other, np.vecdot(measured, true))[..., None]
+        other = np.copysign(other, np.vecdot(true, self._reference.shapes))
+        own = np.copysign(own, other * np.vecdot(measured, true))
+        differences = measured * own[..., None] - true * other[..., None]
         return differences.reshape(*differences.shape[:-2], self._known.size)
 
     def _pairing_target(self, guess: Guess) -> Modes:

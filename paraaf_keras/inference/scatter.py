@@ -1,27 +1,37 @@
 """Causes that predict no particular change, only a wider scatter."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.inference import priors
-from paraaf_keras.inference.causes import Cause
+from paraaf_keras.inference.causes import Cause, SensorFault, Structural
 from paraaf_keras.inference.metric import Spread, mode_of_entries
+from paraaf_keras.inference.tables import Tables
 from paraaf_keras.modal.change import uniform_direction
 from paraaf_keras.modal.types import Modes
 
+NOISIEST = 5.0  # times the usual noise
 FITTED_LEVEL = 0.15  # the odds that a level that could be anything is about as fitted
-FORM_SHARE = 0.05  # of an error in the drawings, the share that no stiffness of the model's elements can imitate
+
+
+class Leftover(NamedTuple):
+    """What the other causes of an explanation make of a measurement."""
+
+    reference: Modes
+    tables: Tables
+    change: Floats  # that they give the structure's modes
+    residual: Floats  # 0 in gaps
 
 
 @dataclass(frozen=True)
 class Scatter(Cause):
     def conflicts(self, other: Cause) -> bool:
-        return isinstance(other, Scatter) and not isinstance(other, Misidentified)
+        return isinstance(other, Scatter) and not isinstance(other, Misidentified | NoisySensor)
 
-    def widened(self, spread: Spread, residual: Floats, reference: Modes, patterns: Floats) -> Spread:
-        """`residual` is what the other causes leave, 0 in gaps. `patterns` are slopes to the elements' stiffness."""
+    def widened(self, spread: Spread, left: Leftover) -> Spread:
         raise NotImplementedError
 
 
@@ -36,18 +46,55 @@ class Misidentified(Scatter):
     def conflicts(self, other: Cause) -> bool:
         return isinstance(other, Misidentified) and self.mode == other.mode
 
-    def widened(self, spread: Spread, residual: Floats, reference: Modes, patterns: Floats) -> Spread:
-        modes = mode_of_entries(reference)
-        wrong = np.where(np.arange(len(modes)) < len(reference.frequencies), self.frequency, self.shape)
-        return spread.plus(wrong * (modes == self.mode) * levels_of(residual, reference, shared=0))
+    def widened(self, spread: Spread, left: Leftover) -> Spread:
+        modes = mode_of_entries(left.reference)
+        wrong = np.where(np.arange(len(modes)) < len(left.reference.frequencies), self.frequency, self.shape)
+        return spread.plus(wrong * (modes == self.mode) * levels_of(left.residual, left.reference, shared=0))
+
+
+@dataclass(frozen=True)
+class NoisySensor(Scatter):
+    """A sensor whose entries have little to do with the shapes, as when it is loose."""
+
+    sensor: int
+
+    def conflicts(self, other: Cause) -> bool:
+        return self == other or (isinstance(other, SensorFault) and self.sensor in other.sensors)
+
+    def widened(self, spread: Spread, left: Leftover) -> Spread:
+        count, sensors = left.reference.shapes.shape
+        own = np.zeros(len(left.residual), dtype=bool)
+        own[count + self.sensor :: sensors] = True
+        return spread.plus(own * np.mean(left.residual[own] ** 2))
+
+
+@dataclass(frozen=True)
+class NoisyRecord(Scatter):
+    """A record that is noisier throughout than the baseline's."""
+
+    def widened(self, spread: Spread, left: Leftover) -> Spread:
+        ratios = (left.residual**2 / spread.variances)[np.isfinite(spread.variances)]
+        return replace(spread, variances=spread.variances * np.clip(ratios.mean(), 1, NOISIEST**2))
+
+
+@dataclass(frozen=True)
+class Rough(Scatter):
+    """A damage that the model's elements imitate only roughly, such as a deep notch."""
+
+    most: float  # the share of its change that they may miss
+
+    def widened(self, spread: Spread, left: Leftover) -> Spread:
+        missed, change = (levels_of(part, left.reference, shared=0.5) for part in (left.residual, left.change))
+        return spread.plus(np.minimum(missed, self.most**2 * change))
 
 
 @dataclass(frozen=True)
 class Uniform(Scatter):
     """All frequencies moved alike: wear of the whole structure, ice, or a wrong sampling rate."""
 
-    def widened(self, spread: Spread, residual: Floats, reference: Modes, patterns: Floats) -> Spread:
-        return spread.plus(factors=2 * abs(residual[: len(reference.frequencies)]).max() * uniform_direction(reference))
+    def widened(self, spread: Spread, left: Leftover) -> Spread:
+        size = 2 * abs(left.residual[: len(left.reference.frequencies)]).max()
+        return spread.plus(factors=size * np.array([uniform_direction(left.reference), left.tables.all_elements]))
 
 
 @dataclass(frozen=True)
@@ -56,23 +103,27 @@ class Widespread(Scatter):
 
     level: float
 
-    def widened(self, spread: Spread, residual: Floats, reference: Modes, patterns: Floats) -> Spread:
-        uniform = uniform_direction(reference)
-        form = FORM_SHARE * np.where(uniform, 1, 1 / np.sqrt(max(len(reference.sensors), 1)))
-        return spread.plus((self.level * form) ** 2, self.level * np.vstack([patterns, uniform]))
+    def conflicts(self, other: Cause) -> bool:
+        """Among few elements the worst one always stands out. So a damage has to stand out of a wide level."""
+        return super().conflicts(other) or (isinstance(other, Structural) and self.level == priors.WIDESPREAD_LEVELS[0])
+
+    def widened(self, spread: Spread, left: Leftover) -> Spread:
+        uniform = uniform_direction(left.reference)
+        # What the slopes cannot give is of second order in the level.
+        form = self.level**2 / 3 * np.where(uniform, 1, 1 / np.sqrt(max(len(left.reference.sensors), 1)))
+        return spread.plus(form**2, self.level * np.vstack([left.tables.patterns, uniform]))
 
 
 @dataclass(frozen=True)
 class Unexplained(Scatter):
     """A change of no known kind. It wins when nothing else fits, so that the best of bad fits is not taken for true."""
 
-    def widened(self, spread: Spread, residual: Floats, reference: Modes, patterns: Floats) -> Spread:
-        return spread.plus(levels_of(residual, reference, shared=0.5))
+    def widened(self, spread: Spread, left: Leftover) -> Spread:
+        return spread.plus(levels_of(left.residual, left.reference, shared=0.5))
 
 
-def widespread_causes(has_baseline: bool) -> list[Widespread]:
-    odds = (priors.WIDESPREAD if has_baseline else priors.NOT_AS_DRAWN) / len(priors.WIDESPREAD_LEVELS)
-    return [Widespread(level, odds=odds) for level in priors.WIDESPREAD_LEVELS]
+def widespread_causes(odds: float) -> list[Widespread]:
+    return [Widespread(level, odds=odds / len(priors.WIDESPREAD_LEVELS)) for level in priors.WIDESPREAD_LEVELS]
 
 
 def levels_of(change: Floats, reference: Modes, shared: float) -> Floats:

@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from paraaf_keras.arrays import Flags, Floats
-from paraaf_keras.inference import priors
+from paraaf_keras.arrays import Flags, Floats, Integers
 from paraaf_keras.inference.causes import flexibility, loss_of
 from paraaf_keras.inference.measurement import Measurement
 from paraaf_keras.inference.metric import Metric, heavy_tail_gain, mode_of_entries
-from paraaf_keras.inference.scatter import widespread_causes
-from paraaf_keras.inference.tables import Segments, Tables
+from paraaf_keras.inference.scatter import Leftover, widespread_causes
+from paraaf_keras.inference.tables import Segments, Tables, lengths, products
 from paraaf_keras.modal.change import uniform_direction
 
 # How often a healthy measurement stands out: as a trained loss, as any other cause, and in no particular way.
@@ -28,6 +27,7 @@ UNIFORM_MARGIN = 2.3  # standard deviations past the limit before a uniform chan
 DETECTION_MARGIN = 1.28  # standard deviations above the threshold: found in 9 cases of 10
 LOOK_ALIKE_DISTANCE = 2.0  # standard deviations between two damages that one measurement cannot tell apart
 RIVAL_SHARE = 0.05  # of the odds of the network's answer: if other causes have more, the posterior must weigh them
+AGREEING = 0.95  # is taken off a rival that only gives the network's damage another size or extent
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ class Limits:
     score: float  # on the log likelihood ratio of the best trained loss
     signal: float  # on the standard deviations along any cause
     slack: float  # the share of the energy that it explains which a right answer may leave besides the noise
+    margin: float = 0.0  # log odds of damage that healthy records of this structure reach
+    not_as_drawn: float = 1.0  # the odds that a structure without a baseline differs from its model
 
 
 class Look(NamedTuple):
@@ -55,7 +57,7 @@ class Screen:
         self._like, self._tables, self.limits, self._has_baseline = like, tables, limits, has_baseline
         self.metric = metric = Metric(like.spread)
         self.complete = bool(metric.measured.all())
-        self._norms = np.sqrt(tables.energies(metric, slice(tables.structural)))
+        self._norms = lengths(metric, tables.rays)
         self.reach = self._norms[: tables.elements]  # standard deviations of signal at the largest trained loss
         self.strengths = self.reach / flexibility(tables.max_loss)
 
@@ -97,7 +99,10 @@ class Screen:
         # The network's probabilities give a lower bound on the evidence for trained losses, and so does each alone.
         prices = xp.sum(probability * (segments.log_weights[:elements] - xp.log(probability + 1e-30)), -1)
         own = xp.maximum(likelihood + prices, xp.max(odds[..., :elements], -1))[..., None]
-        rivals = xp.sum(xp.exp(xp.minimum(odds[..., elements:] - own, 9.0)), -1)
+        own -= self.limits.margin
+        owners, single, extended = self._rivals
+        agreement = xp.take(probability, owners, -1) * single + extended
+        rivals = xp.sum(xp.exp(xp.minimum(odds[..., elements:] - own, 9.0)) * (1 - AGREEING * agreement), -1)
         for other in self._without_damage(xp, change, look):
             rivals += xp.exp(xp.minimum(other - own[..., 0], 9.0))
         significant = xp.maximum(likelihood, look.score) > self.limits.score
@@ -119,13 +124,13 @@ class Screen:
     @cached_property
     def lost_member_signals(self) -> Floats:
         """(elements,): how many times the detectable signal each element gives at its largest loss."""
-        return np.sqrt(self._tables.energies(self.metric, self._tables.severest)) / self._detectable
+        return lengths(self.metric, self._tables.changes[self._tables.severest]) / self._detectable
 
     def cosines(self, element: int) -> Floats:
         """(elements,): how alike each element's damage looks to this one's."""
         if element not in self._cosines:
-            dual = self.metric.dual(self._tables.changes[element].astype(float))
-            self._cosines[element] = self._tables.products(np, dual, len(self.reach)) / self.reach / self.reach[element]
+            dual = self.metric.dual(self._tables.rays[element].astype(float))
+            self._cosines[element] = self._signals(np, dual)[: len(self.reach)] / self.reach[element]
         return self._cosines[element]
 
     def look_alikes(self, element: int, signal: float) -> Flags:
@@ -144,17 +149,27 @@ class Screen:
         return {}
 
     @cached_property
+    def _rivals(self) -> tuple[Integers, Floats, Floats]:
+        """For the segments past the trained losses: the element, whether it is a loss in that alone, or in several."""
+        tables, elements = self._tables, len(self.reach)
+        owners = tables.owners[elements:]
+        return (
+            owners.clip(max=elements - 1),
+            (owners < elements).astype(float),
+            tables.extended[elements:].astype(float),
+        )
+
+    @cached_property
     def _segments(self) -> Segments:
         return Segments.under(self._tables, self.metric)
 
     @cached_property
     def _not_as_drawn(self) -> list[tuple[Metric, float]]:
-        like, patterns = self._like, self._tables.patterns
-        causes = [] if self._has_baseline else widespread_causes(has_baseline=False)[1:2]
-        metrics = [Metric(cause.widened(like.spread, like.change, like.reference, patterns)) for cause in causes]
-        return [
-            (one, log(priors.NOT_AS_DRAWN) + (self.metric.log_determinant - one.log_determinant) / 2) for one in metrics
-        ]
+        like = self._like
+        left = Leftover(like.reference, self._tables, like.change, like.change)
+        causes = [] if self._has_baseline else widespread_causes(self.limits.not_as_drawn)
+        metrics = [Metric(cause.widened(like.spread, left)) for cause in causes]
+        return [(one, log(causes[0].odds) + (self.metric.log_determinant - one.log_determinant) / 2) for one in metrics]
 
     @cached_property
     def _mode_variances(self) -> Floats:
@@ -163,16 +178,15 @@ class Screen:
         return own * np.where(self.metric.measured, self._like.spread.variances, 0)[:, None]
 
     def _signals(self, xp: Any, dual: Any) -> Any:
-        return self._tables.products(xp, dual, len(self._norms)) / self._norms
+        return products(xp, dual, self._tables.rays) / self._norms
 
     def _without_damage(self, xp: Any, change: Any, look: Look) -> list[Any]:
-        """The log odds of noise, and of a structure that is not its drawings. Noise only has to be the less likely."""
-        noise, tail = log(RIVAL_SHARE), self._like.expectation.tail
-        if tail < np.inf:
-            counts = (self._mode_variances > 0).sum(axis=0).astype(float)
-            noise += heavy_tail_gain(xp, look.dual**2 @ self._mode_variances, counts, tail)
+        """The log odds of a structure that is not its drawings, and of noise whose tail is too heavy for the limits."""
         others = [odds + (look.energy - xp.sum(one.dual(change) * change, -1)) / 2 for one, odds in self._not_as_drawn]
-        return [noise, *others]
+        if (tail := self._like.expectation.tail) < np.inf:
+            counts = (self._mode_variances > 0).sum(axis=0).astype(float)
+            others.append(heavy_tail_gain(xp, look.dual**2 @ self._mode_variances, counts, tail))
+        return others
 
 
 class UniformTest:

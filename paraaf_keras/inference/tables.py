@@ -10,7 +10,7 @@ import numpy as np
 
 from paraaf_keras.arrays import Flags, Floats, Integers
 from paraaf_keras.inference import priors
-from paraaf_keras.inference.causes import Cause, Gain, Structural, flexibility
+from paraaf_keras.inference.causes import Cause, Gain, Loss, Structural, flexibility
 from paraaf_keras.inference.metric import Metric
 from paraaf_keras.modal.change import apply_change, modal_change
 from paraaf_keras.modal.types import Modes
@@ -19,6 +19,7 @@ Path = tuple[Sequence[float], Floats]  # ascending sizes of one cause, and the c
 
 ORIGIN = -1  # the last node, which is no change
 MOST_PATTERNS = 96
+MOST_IMITATIONS = 24
 CHUNK_VALUES = 200_000
 
 
@@ -35,6 +36,7 @@ class Tables:
     starts: Integers  # (nodes,)
     sizes: Floats  # (nodes, 2): at the start and at the node
     log_priors: Floats  # (nodes,): of the cause with a size on this segment
+    extended: Flags  # (nodes,): its cause is a loss in several elements
     curvature: Floats  # (elements, entries): the second-order term in flexibility; no columns where it is not known
     structural: int  # causes
 
@@ -62,7 +64,9 @@ class Tables:
         columns = np.array(nodes)[order]
         owners, starts = columns[:, :2].T.astype(int)
         ordered = np.array([changes[node] for node in order], dtype=np.float32)
-        return cls(ordered, owners, order.argsort()[starts], columns[:, 2:4], columns[:, 4], curvature, len(firsts))
+        extended = np.array([isinstance(cause, Loss) and len(cause.elements) > 1 for cause in causes])[owners]
+        sizes, log_priors = columns[:, 2:4], columns[:, 4]
+        return cls(ordered, owners, order.argsort()[starts], sizes, log_priors, extended, curvature, len(firsts))
 
     @property
     def elements(self) -> int:
@@ -72,15 +76,41 @@ class Tables:
     def max_loss(self) -> float:
         return float(self.sizes[0, 1])
 
+    @property
+    def slopes(self) -> Floats:
+        """(elements, entries): of the change to each element's loss, where that begins."""
+        most = flexibility(self.max_loss)
+        return self.changes[: self.elements] / most - (most * self.curvature if self.curvature.size else 0)
+
+    @cached_property
+    def rays(self) -> Floats:
+        """The first node of each structural cause; for elements, on the line through half the largest loss."""
+        if not self.curvature.size:
+            return self.changes[: self.structural]
+        rays, most = self.changes[: self.structural].copy(), flexibility(self.max_loss)
+        rays[: self.elements] += most * (flexibility(self.max_loss / 2) - most) * self.curvature
+        return rays
+
+    @cached_property
+    def all_elements(self) -> Floats:
+        """The slope to a loss in every element. Unlike a uniform change, it leaves the supports as they are."""
+        return self.slopes.sum(axis=0, dtype=float)
+
     @cached_property
     def patterns(self) -> Floats:
-        """The slopes to each element's stiffness; or of many, sums with random signs that have the same covariance."""
-        slopes = self.changes[: self.elements] / flexibility(self.max_loss)
+        """The slopes; or of many, sums with random signs that have the same covariance."""
+        slopes = self.slopes
         if self.elements <= MOST_PATTERNS:
             return slopes.astype(float)
         rng = np.random.default_rng(0)
         hands = np.array_split(rng.permutation(self.elements), MOST_PATTERNS)
         return np.array([rng.choice([-1.0, 1.0], len(hand)) @ slopes[hand] for hand in hands])
+
+    @cached_property
+    def imitations(self) -> Floats:
+        """The leading directions of small losses, with a total length of 1. A model's errors look like these."""
+        _, weights, directions = np.linalg.svd(self.patterns, full_matrices=False)
+        return (weights[:, None] * directions)[:MOST_IMITATIONS] / (np.linalg.norm(weights) + 1e-300)
 
     @cached_property
     def severest(self) -> Integers:
@@ -93,10 +123,6 @@ class Tables:
         curvature = self.curvature[:, entries] if self.curvature.size else self.curvature
         return replace(self, changes=np.ascontiguousarray(self.changes[:, entries]), curvature=curvature)
 
-    def products(self, xp: Any, dual: Any, nodes: int | None = None) -> Any:
-        """(..., nodes): of the first nodes with a dual. `xp` is NumPy or `keras.ops`."""
-        return xp.array(xp.array(dual, "float32") @ self.changes[:nodes].T, "float64")
-
     def expected(self, xp: Any, probability: Any, loss: Any) -> Any:
         """The change that losses within the trained range (..., elements) give, each with its probability."""
         added, most = flexibility(loss), flexibility(self.max_loss)
@@ -106,11 +132,17 @@ class Tables:
             change += xp.array(weighted * (added - most), "float32") @ self.curvature
         return xp.array(change, "float64")
 
-    def energies(self, metric: Metric, nodes: slice | Integers) -> Floats:
-        changes = self.changes[nodes]
-        parts = np.array_split(changes, changes.size // CHUNK_VALUES + 1)
-        squares = [np.square(part) @ metric.weights - _squared(part @ metric.removal.T) for part in map(_double, parts)]
-        return np.concatenate(squares).clip(1e-18)
+
+def products(xp: Any, dual: Any, changes: Floats) -> Any:
+    """(..., changes): of float32 changes with a dual. `xp` is NumPy or `keras.ops`."""
+    return xp.array(xp.array(dual, "float32") @ changes.T, "float64")
+
+
+def lengths(metric: Metric, changes: Floats) -> Floats:
+    """Of float32 changes, in standard deviations."""
+    parts = map(_double, np.array_split(changes, changes.size // CHUNK_VALUES + 1))
+    squares = [np.square(part) @ metric.weights - _squared(part @ metric.removal.T) for part in parts]
+    return np.sqrt(np.concatenate(squares).clip(1e-18))
 
 
 class Segments:
@@ -139,15 +171,15 @@ class Segments:
 
     def ignoring(self, duals: Floats) -> "Segments":
         """The same, blind along some orthonormal directions, given by their duals."""
-        along = self._tables.products(np, duals).T
+        along = products(np, duals, self._tables.changes).T
         overlaps = self._overlaps - np.vecdot(along, along[self._tables.starts])
         return Segments(self._tables, self._energies - _squared(along), overlaps)
 
     def fit(self, xp: Any, dual: Any) -> tuple[Any, Any]:
         """Each segment's log odds against no change, and how far along it the best fit lies."""
-        products = self._tables.products(xp, dual)
-        at_start = xp.take(products, self._tables.starts, -1)
-        matched = (products - at_start - self._behind) / self.lengths
+        at_end = products(xp, dual, self._tables.changes)
+        at_start = xp.take(at_end, self._tables.starts, -1)
+        matched = (at_end - at_start - self._behind) / self.lengths
         signal = xp.minimum(xp.maximum(matched, 0.0), self.lengths)
         return self._offsets + at_start + signal * (matched - signal / 2), signal / self.lengths
 
@@ -156,6 +188,7 @@ class TableResponse:
     """Modes from the tables alone, for losses within the trained range: where no structure's matrices are at hand."""
 
     form_error = 0.05  # of a change, since those of several losses do not quite add up
+    roughness = 0.0  # a loss past the tables must not pass for one within them
 
     def __init__(self, tables: Tables, reference: Modes) -> None:
         self._tables, self.reference = tables, reference
@@ -170,9 +203,9 @@ class TableResponse:
         return apply_change(change + added * (added - most) @ self._tables.curvature[elements], self.reference)
 
     def model_error(self, causes: Sequence[Any], sizes: Floats, like: Modes) -> Floats:
-        """A loss changes the slopes to the elements' stiffness by about its own share of the change."""
+        """A loss changes the slopes to the elements' stiffness by about as much as it changes the modes."""
         change = modal_change(*self.modes(causes, sizes, like), self.reference)
-        return self._tables.patterns * np.linalg.norm(change) / (np.linalg.norm(self._tables.patterns) + 1e-300)
+        return np.linalg.norm(change) * self._tables.imitations
 
 
 def gains(reference: Modes) -> tuple[list[Cause], list[Path]]:

@@ -10,7 +10,7 @@ from paraaf_keras.inference import priors
 from paraaf_keras.inference.causes import Cause, Loss, Mass, Removal, Structural, flexibility
 from paraaf_keras.inference.posterior import Response
 from paraaf_keras.inference.screen import SCORE_FALSE_ALARMS, SIGNAL_FALSE_ALARMS, Screen
-from paraaf_keras.inference.tables import Path, Tables, gains
+from paraaf_keras.inference.tables import Path, Tables, gains, products
 from paraaf_keras.modal.change import modal_change
 from paraaf_keras.modal.pairing import turned_back
 from paraaf_keras.modal.types import Modes
@@ -20,7 +20,7 @@ MOST_VALUES = 12_000_000
 SLOPE_REACH = 0.8  # the loss up to which a slope is followed
 RUN_SIZES = (0.0, 0.3, 0.6, 0.92)
 HEALTHY_DRAWS = 40_000
-DRAW_WORK = 3e10  # multiplications
+DRAW_WORK = 6e9  # multiplications
 
 
 def from_physics(
@@ -71,7 +71,7 @@ def fitted_terms(changes: Floats, losses: Floats) -> tuple[Floats, Floats, Float
     terms = np.linalg.solve(
         design.T @ design + np.diag(ridge * np.repeat([1, added.max() ** 2], losses.shape[1])), design.T @ changes
     )
-    return *np.split(terms, 2), changes - design @ terms
+    return terms[: added.shape[1]], terms[added.shape[1] :], changes - design @ terms
 
 
 def signal_limit(tables: Tables) -> float:
@@ -86,7 +86,9 @@ def score_limit(screen: Screen, tables: Tables, variances: Floats, factors: Floa
     for _ in range(draws // 1000):
         changes = np.sqrt(variances) * rng.standard_normal((1000, len(variances)), np.float32)
         changes += rng.standard_normal((1000, len(factors)), np.float32) @ factors
-        scores.append(screen.score(np, tables.products(np, screen.metric.dual(changes), elements) / screen.reach))
+        scores.append(
+            screen.score(np, products(np, screen.metric.dual(changes), tables.rays[:elements]) / screen.reach)
+        )
     return float(np.quantile(scores, 1 - SCORE_FALSE_ALARMS))
 
 

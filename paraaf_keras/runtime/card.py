@@ -23,6 +23,7 @@ from paraaf_keras.structures.geometry import Geometry
 KIND = "model"
 FORMAT_VERSION = 2
 MOST_SLACK = 0.02  # a network that needs more is not taken at its word
+MOST_SLACK_OF_TABLES = 0.1  # where there is no physics to do better: in tables, several losses do not quite add up
 MOST_LOOK_ALIKE_GROUPS = 300
 
 
@@ -102,7 +103,7 @@ class Card:
         """Plain JSON values."""
         tables = vars(self.tables)
         scales = np.abs(self.tables.changes).max(axis=1, keepdims=True) + 1e-30
-        arrays = {name: tables[name] for name in ("owners", "starts", "sizes", "log_priors", "curvature")}
+        arrays = {name: tables[name] for name in ("owners", "starts", "sizes", "log_priors", "extended", "curvature")}
         arrays |= {"changes": (self.tables.changes / scales).astype(np.float16), "scales": scales}
         return {
             "kind": KIND,
@@ -127,25 +128,25 @@ class Card:
     @classmethod
     def from_metadata(cls, metadata: dict[str, Any]) -> "Card":
         geometry = metadata["geometry"]
-        names = (
-            metadata["structure"],
-            metadata["preset"],
-            tuple(metadata["elements"]),
-            geometry and Geometry(**{name: _tuples(value) for name, value in geometry.items()}),
-        )
+        common = {
+            "structure": metadata["structure"],
+            "preset": metadata["preset"],
+            "element_names": tuple(metadata["elements"]),
+            "geometry": geometry and Geometry(**{name: _tuples(value) for name, value in geometry.items()}),
+            "trained_on_gaps": metadata["trained_on_gaps"],
+        }
         if metadata["format_version"] == 1:
-            return replace(cls(*names, *_from_version_1(metadata)), trained_on_gaps=metadata["trained_on_gaps"])
+            return _from_version_1(metadata, common)
         arrays = decoded(metadata["tables"]["arrays"])
         arrays["changes"] = arrays["changes"] * arrays.pop("scales")
         return cls(
-            *names,
+            **common,
             max_loss=metadata["max_loss"],
             healthy=HealthyState.from_metadata(metadata["healthy"]),
             tables=Tables(**arrays, structural=metadata["tables"]["structural"]),
             limits=Limits(**metadata["limits"]),
             stored_causes=metadata["causes"],
             stored_matrices=metadata["matrices"],
-            trained_on_gaps=metadata["trained_on_gaps"],
             names_elements=metadata["names_elements"],
         )
 
@@ -168,8 +169,8 @@ def decoded(stored: Mapping[str, Any]) -> dict[str, Any]:
     return arrays
 
 
-def _from_version_1(metadata: dict[str, Any]) -> tuple[float, HealthyState, Tables, Limits, list[Any], None]:
-    """Those files hold each element's two terms, whitened, and no matrices."""
+def _from_version_1(metadata: dict[str, Any], common: dict[str, Any]) -> Card:
+    """Those files hold each element's two terms, whitened, and no matrices. They take a structure to be as drawn."""
     from paraaf_keras.inference.tabulation import from_terms, signal_limit
 
     stored, noise = unpacked(metadata["evidence"]), metadata["noise"]
@@ -185,8 +186,16 @@ def _from_version_1(metadata: dict[str, Any]) -> tuple[float, HealthyState, Tabl
         lasting=1 / (cases + 1) if cases else 0.0,
     )
     causes, tables = from_terms(linear, quadratic, stored["max_loss"], reference)
-    limits = Limits(stored["score_limit"], signal_limit(tables), MOST_SLACK)
-    return stored["max_loss"], healthy, tables, limits, [cause.to_metadata() for cause in causes], None
+    limits = Limits(stored["score_limit"], signal_limit(tables), MOST_SLACK_OF_TABLES, not_as_drawn=0.1)
+    return Card(
+        **common,
+        max_loss=stored["max_loss"],
+        healthy=healthy,
+        tables=tables,
+        limits=limits,
+        stored_causes=[cause.to_metadata() for cause in causes],
+        stored_matrices=None,
+    )
 
 
 def _tuples(value: Any) -> Any:

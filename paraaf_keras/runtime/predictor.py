@@ -10,16 +10,13 @@ import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
-from paraaf_keras.inference.causes import flexibility
 from paraaf_keras.inference.estimate import Estimate
-from paraaf_keras.inference.healthy import learn_healthy_state
 from paraaf_keras.inference.measurement import Measurement, measure, pooled
 from paraaf_keras.inference.metric import mode_of_entries
-from paraaf_keras.modal.change import apply_change
 from paraaf_keras.modal.pairing import NOT_FOUND, sensor_columns, shapes_at
 from paraaf_keras.modal.types import BadCase, Modes
 from paraaf_keras.runtime import reasons
-from paraaf_keras.runtime.card import Card
+from paraaf_keras.runtime.baselines import with_baseline
 from paraaf_keras.runtime.graph import BATCH, Graph
 from paraaf_keras.runtime.results import Prediction
 from paraaf_keras.runtime.verdicts import Decider, Decision
@@ -51,7 +48,7 @@ class Predictor:
         cases, size = iter(cases), max(BATCH * 100 // max(len(self.card.element_names), 100), 1)
         while batch := list(islice(cases, size)):
             measurements = [measure(case, self.card.healthy) for case in batch if isinstance(case, Modes)]
-            outputs = self._run(np.array([one.change for one in measurements])) if measurements else []
+            outputs = self._run(np.array([one.change for one in measurements])) if measurements else np.empty(0)
             judged = zip(measurements, outputs, strict=True)
             for case in batch:
                 yield self._judge(case, *next(judged)) if isinstance(case, Modes) else self.predict(case)
@@ -66,17 +63,17 @@ class Predictor:
 
     def _use(self, baseline: Sequence[Modes | BadCase] | None) -> None:
         trained = self._graph.card
-        self.card = trained if baseline is None else _with_baseline(trained, baseline)
+        self.card = trained if baseline is None else with_baseline(trained, baseline)
         kept = range(len(trained.reference.frequencies)) if baseline is None else self.card.healthy.kept
         self._entries = np.isin(mode_of_entries(trained.reference), kept)
         self._decider, self._assumptions = Decider(self.card), reasons.assumptions(self.card, self.card.baseline_cases)
 
     def _run(self, changes: Floats) -> Floats:
-        """The graph is given the modes that differ from its own reference by these changes."""
+        """The network takes the changes for ones from its own reference, with gaps for modes that are not used."""
         if changes.shape[1] < len(self._entries):
             changes, known = np.full((len(changes), len(self._entries)), np.nan), changes
             changes[:, self._entries] = known
-        return self._graph.run(*apply_change(changes, self._graph.card.reference)).astype(float)
+        return self._graph.run_on_changes(changes).astype(float)
 
     def _judge(self, modes: Modes, measurement: Measurement, output: Floats, one_case: bool = True) -> Prediction:
         card, gaps = self.card, np.isnan(measurement.change)
@@ -111,7 +108,7 @@ class Predictor:
     def _refusal(self, modes: Modes, measurement: Measurement) -> Prediction | None:
         """The answer to a case in which there is nothing to judge."""
         reference, error = self.card.reference, None
-        absent = np.isnan(shapes_at(modes, reference.sensors)).all(axis=0)
+        absent = ~np.isfinite(shapes_at(modes, reference.sensors)).sum(axis=0).astype(bool)
         if len(modes.frequencies) and 2 * absent.sum() > len(absent):
             names = [name for name, lacking in zip(reference.sensors, absent, strict=True) if lacking]
             reason = error = reasons.absent_sensors(names, self._unknown_sensors(modes))
@@ -140,13 +137,3 @@ class Predictor:
     def _unknown_sensors(self, modes: Modes) -> list[str]:
         used = set(sensor_columns(modes.sensors, self.card.sensors)) - {NOT_FOUND}
         return [name for column, name in enumerate(modes.sensors) if column not in used]
-
-
-def _with_baseline(card: Card, baseline: Sequence[Modes | BadCase]) -> Card:
-    """The same model with the healthy state of other cases, and without the modes that they lack."""
-    patterns = card.tables.changes[: card.tables.elements] / flexibility(card.tables.max_loss)
-    own = card.baseline_cases
-    one_measurement = card.noise.scaled((1 + 1 / own) ** -0.5 if own else 1)
-    healthy = learn_healthy_state(baseline, card.reference, one_measurement, patterns)
-    entries = np.isin(mode_of_entries(card.reference), healthy.kept)
-    return replace(card, healthy=healthy, tables=card.tables if entries.all() else card.tables.only(entries))

@@ -38,27 +38,34 @@ def explain(decision: Decision, card: Card) -> str:
     harmless = _harmless_causes(decision, masses)
     if decision.verdict == "damaged":
         sentences.append(f"The measurement is explained by {damage(decision.findings)}.")
-        sentences += [f"It also fits {listed(others)}."] if (others := _harmless_causes(decision, [])) else []
+        sentences += [f"It could instead be {_finding(decision.otherwise)}."] if decision.otherwise else []
+        sentences += [f"Besides that, it shows {listed(others)}."] if (others := _harmless_causes(decision, [])) else []
     elif verdicts.UNEXPLAINED in doubts:
         sentences.append(_unexplained(card))
+    elif verdicts.RIVALS in doubts and not damages:
+        sentences.append("The modes have changed, but weather that the baseline lacks could explain it.")
     elif verdicts.RIVALS in doubts:
-        others = listed(harmless) if harmless else "a change of the whole structure"
-        sentences.append(
-            f"Two causes fit: {others}, or {damage(damages)}. Rule out the first, and inspect the structure."
-        )
+        usual = "the usual scatter" if card.baseline_cases else "a structure that differs from its model"
+        sentences.append(f"Two causes fit: {listed(harmless or [usual])}, or {damage(damages)}.")
+        sentences.append("Check the first, and inspect the structure." if harmless else "More records may tell.")
     elif harmless:
-        rest = "Nothing else stands out." if masses else "The rest shows no damage."
-        sentences.append(f"The measurement fits {listed(harmless)}. {rest}")
+        sentences.append(f"The measurement fits {listed(harmless)}.")
+        sentences += [] if doubts else ["The rest shows no damage."]
     if verdicts.WIDESPREAD in doubts and card.baseline_cases:
-        sentences.append("Stiffness has changed in many places, too many to name each: inspect the structure.")
+        sentences.append("Stiffness seems to have changed in more places than can be named: inspect the structure.")
     elif verdicts.WIDESPREAD in doubts:
         sentences.append("Stiffness differs from the model's in many places.")
     if verdicts.TOO_LITTLE in doubts:
         sentences.append("Nothing stands out, but too little was measured: a member could be lost without showing.")
     if verdicts.NOISY in doubts:
-        sentences.append("Nothing stands out, but the shapes are over five times as noisy as usual.")
+        sentences.append("The measurement is much noisier than usual.")
     sentences.append(_uniform(decision))
-    if not card.baseline_cases and doubts & {verdicts.WIDESPREAD, verdicts.UNEXPLAINED, verdicts.UNIFORM}:
+    if not card.baseline_cases and doubts & {
+        verdicts.RIVALS,
+        verdicts.WIDESPREAD,
+        verdicts.UNEXPLAINED,
+        verdicts.UNIFORM,
+    }:
         sentences += [GIVE_BASELINE] if decision.verdict == "cannot_tell" else []
     return " ".join(filter(None, sentences))
 
@@ -122,13 +129,14 @@ def assumptions(card: Card, baseline_cases: int) -> str:
 
 
 def _finding(one: Finding) -> str:
-    if one.kind == "mass":
-        return f"about {float(f'{one.mass:.2g}'):g} kg of added mass {one.place}"
+    if one.mass is not None:
+        amount = float(f"{abs(one.mass):.2g}")
+        return f"about {amount:g} kg of mass {'added' if one.mass > 0 else 'taken off'} {one.place}"
     if one.kind == "support":
-        return f"the {one.place} having {'stiffened or seized' if one.stiffness_loss < 0 else 'softened'}"
-    size = "the complete loss of" if one.low > 0.99 else f"a loss of about {one.stiffness_loss:.0%} in"
+        return f"{'stiffening or seizure' if one.stiffness_loss < 0 else 'softening'} of the {one.place}"
+    size = "the complete loss of" if one.stiffness_loss > 0.995 else f"a loss of about {one.stiffness_loss:.0%} in"
     if one.extent == "all":
-        return f"{size} {one.place} ({len(one.elements)} elements)"
+        return f"{size} {len(one.elements)} elements together ({one.place})"
     return f"{size} element {listed(one.elements, 'or')}"
 
 

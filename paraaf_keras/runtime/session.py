@@ -11,6 +11,8 @@ import orjson
 from paraaf_keras.errors import InputError
 
 METADATA_KEY = "paraaf"
+SWITCH = "whole_graph"  # a constant in a model's graph: see `training/switch.py`
+SWITCH_ON, SWITCH_OFF = (SWITCH.encode() + b"J\x01" + value for value in (b"\x01", b"\x00"))  # as protobuf stores it
 MAX_MODEL_BYTES = 500_000_000
 
 onnxruntime.disable_telemetry_events()
@@ -23,6 +25,7 @@ class OnnxFile:
     session: onnxruntime.InferenceSession
     metadata: dict[str, Any]
     digest: str
+    takes_changes: bool = False  # its switch is off: the inputs carry a modal change, and `verdict` is not computed
 
 
 def start_session(content: bytes) -> onnxruntime.InferenceSession:
@@ -41,6 +44,8 @@ def open_onnx(path: str | Path, kind: str, newest_version: int) -> OnnxFile:
     if path.stat().st_size > MAX_MODEL_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_MODEL_BYTES // 10**6} MB for a {kind}")
     content = path.read_bytes()
+    digest, takes_changes = hashlib.sha256(content).hexdigest()[:12], SWITCH_ON in content
+    content = content.replace(SWITCH_ON, SWITCH_OFF)
     try:
         session = start_session(content)
     except Exception as error:  # onnxruntime's errors share no base class
@@ -54,4 +59,4 @@ def open_onnx(path: str | Path, kind: str, newest_version: int) -> OnnxFile:
         raise InputError(f"{path} is a {found}, not a {kind}: `predict` takes a model and `detect` a detector")
     if version > newest_version:
         raise InputError(f"{path} has format version {version}, newer than this release reads: upgrade paraaf-keras")
-    return OnnxFile(session, metadata, hashlib.sha256(content).hexdigest()[:12])
+    return OnnxFile(session, metadata, digest, takes_changes)

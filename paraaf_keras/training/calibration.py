@@ -6,7 +6,7 @@ import numpy as np
 
 from paraaf_keras.modal.dataset import Dataset
 from paraaf_keras.networks.model import ParaAF
-from paraaf_keras.runtime.card import MOST_SLACK, Card
+from paraaf_keras.runtime.card import MOST_SLACK, MOST_SLACK_OF_TABLES, Card
 from paraaf_keras.simulation.twin import Twin
 from paraaf_keras.training.activations import changes, estimates
 from paraaf_keras.training.cards import card_of_data, card_of_twin
@@ -49,4 +49,5 @@ def _slack(model: ParaAF, card: Card, data: Dataset) -> float:
     """What the network's right answers leave unexplained besides the noise, as a share of what they explain."""
     estimate, change = estimates(model, data), changes(model, data).astype(float)
     needed = card.screen.misfit(np, change, estimate["probability"], estimate["loss_if_damaged"])[-1]
-    return float(np.clip(np.nanquantile(np.append(needed, 0), CONFIRMED_SHARE), LEAST_SLACK, MOST_SLACK))
+    most = MOST_SLACK if card.stored_matrices else MOST_SLACK_OF_TABLES
+    return float(np.clip(np.nanquantile(np.append(needed, 0), CONFIRMED_SHARE), LEAST_SLACK, most))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from paraaf_keras.errors import InputError
-from paraaf_keras.inference import tabulation
+from paraaf_keras.inference import priors, tabulation
 from paraaf_keras.inference.catalogue import structural_causes
 from paraaf_keras.inference.causes import Cause
 from paraaf_keras.inference.healthy import HealthyState, learn_healthy_state
@@ -15,6 +15,7 @@ from paraaf_keras.inference.tables import Tables
 from paraaf_keras.modal.change import apply_change, modal_change
 from paraaf_keras.modal.dataset import Dataset
 from paraaf_keras.modal.types import Modes
+from paraaf_keras.runtime.baselines import with_margin
 from paraaf_keras.runtime.card import MOST_SLACK, Card, encoded
 from paraaf_keras.simulation.twin import Twin
 
@@ -30,13 +31,14 @@ def card_of_twin(twin: Twin, preset: str) -> Card:
     causes, tables = tabulation.from_physics(
         structural_causes(released, physics), physics, twin.reference, twin.patterns, structure.max_loss
     )
-    return replace(
+    card = replace(
         _card(structure.name, preset, structure.element_names, twin.healthy, causes, tables),
         geometry=structure.geometry,
         max_loss=structure.max_loss,
         stored_matrices=encoded(arrays, compress=True),
         names_elements=len(np.unique(twin.regions)) == len(twin.regions) and bool(tables.curvature.size),
     )
+    return with_margin(card, twin.baseline)
 
 
 def card_of_data(data: Dataset, reference: Modes, preset: str) -> Card:
@@ -64,7 +66,9 @@ def card_of_data(data: Dataset, reference: Modes, preset: str) -> Card:
 def _card(
     name: str, preset: str, elements: tuple[str, ...], healthy: HealthyState, causes: list[Cause], tables: Tables
 ) -> Card:
-    limits = Limits(np.inf, tabulation.signal_limit(tables), MOST_SLACK)
+    limits = Limits(
+        np.inf, tabulation.signal_limit(tables), MOST_SLACK, not_as_drawn=priors.not_as_drawn(len(elements))
+    )
     stored = [cause.to_metadata() for cause in causes]
     card = Card(name, preset, elements, None, tables.max_loss, healthy, tables, limits, stored, None)
     usual = healthy.expect()

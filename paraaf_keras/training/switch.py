@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-SWITCH = "whole_graph"
+from paraaf_keras.runtime.session import SWITCH
 
 
 def add_switch(graph: onnx.GraphProto, inner: str, last: str) -> None:
