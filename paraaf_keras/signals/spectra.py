@@ -44,9 +44,9 @@ class Spectrum:
         """Parts of `band` of `width` lines, a few at a time: their middles, and sums (parts, channels, channels)."""
         parts = self.lines[:, band.start : band.stop - len(band) % width].reshape(len(self.lines), -1, width)
         middles = band.start + width * np.arange(parts.shape[1]) + (width - 1) / 2
-        for first in range(0, len(middles), 128):
-            some = parts[:, first : first + 128].transpose(1, 0, 2).astype(complex, order="C")
-            yield middles[first : first + 128], some @ some.conj().transpose(0, 2, 1)
+        for first in range(0, len(middles), 64):
+            some = parts[:, first : first + 64].transpose(1, 0, 2).astype(complex, order="C")
+            yield middles[first : first + 64], some @ some.conj().transpose(0, 2, 1)
 
 
 def transform(record: Record, columns: Sequence[int]) -> Spectrum:

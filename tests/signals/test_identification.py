@@ -149,7 +149,11 @@ def test_a_short_record_is_refused():
 @pytest.mark.filterwarnings("error")
 @given(
     st.integers(256, 1500),
-    st.lists(st.sampled_from(["noise", "sine", "square", "ramp", "step", "chirp", "holes", "knock", "burst"]), min_size=1, max_size=4),
+    st.lists(
+        st.sampled_from(["noise", "sine", "square", "ramp", "step", "chirp", "holes", "knock", "burst"]),
+        min_size=1,
+        max_size=4,
+    ),
     st.sampled_from([1e-30, 1.0, 1e30]),
 )
 def test_odd_signals_give_finite_answers(length, kinds, scale):
