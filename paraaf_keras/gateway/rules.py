@@ -8,7 +8,7 @@ from paraaf_keras.gateway.clock import Period, seconds_of, timestamp
 from paraaf_keras.gateway.pools import POOL, Pool, at_same_place, damages, poolable, steady_run
 from paraaf_keras.gateway.results import DAMAGE_ALARMS, Alarm, Entry
 from paraaf_keras.gateway.store import Store
-from paraaf_keras.gateway.tracks import Sighting, end_unseen, follow
+from paraaf_keras.gateway.tracks import AlarmStage, Sighting, end_unseen, follow
 from paraaf_keras.reports.history_words import minute
 from paraaf_keras.runtime.predictor import Predictor
 
@@ -192,7 +192,7 @@ class _DamageRules:
     def _singles(self) -> Sequence[Entry]:
         return self._judged[-self._agreeing :] if len(self._judged) >= self._agreeing else ()
 
-    def _follow(self, sighting: Sighting | None, alarm: str) -> str:
+    def _follow(self, sighting: Sighting | None, alarm: AlarmStage) -> str:
         geometry = self._predictor.card.geometry if self._predictor else None
         return follow(self._store, sighting, geometry, alarm=alarm) if sighting else ""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from paraaf_keras.gateway.pools import GROWTH, Pool, at_same_place, size_from
 from paraaf_keras.gateway.results import Entry, Json, Track
@@ -9,6 +10,8 @@ from paraaf_keras.gateway.store import Store
 from paraaf_keras.gateway.wording import growth
 from paraaf_keras.reports.history_words import where, worded
 from paraaf_keras.structures.geometry import Geometry
+
+AlarmStage = Literal["raising", "open", "none"]
 
 
 @dataclass(frozen=True)
@@ -27,10 +30,10 @@ class Sighting:
         return self.earlier is not None and any(map(test, self.earlier.findings or ()))
 
 
-def follow(store: Store, sighting: Sighting, geometry: Geometry | None, *, alarm: str) -> str:
+def follow(store: Store, sighting: Sighting, geometry: Geometry | None, *, alarm: AlarmStage) -> str:
     """Bring the tracks up to date, and return the news: new places and real growth.
 
-    `alarm` is "raising", "open" or "none". Tracks start only with an alarm, and its first needs no further proof.
+    Tracks start only with an alarm, and its first needs no further proof.
     """
     tracks = store.tracks()
     live = [track for track in tracks if not track.ended]
