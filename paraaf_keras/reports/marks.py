@@ -68,7 +68,8 @@ def caption(finding: Finding, names: Sequence[str]) -> str:
     """Where, what, how much and how sure."""
     size, low, high = finding.stiffness_loss, finding.low, finding.high
     if finding.kind == "mass":
-        what = f"about {float(f'{finding.mass:.2g}'):,.10g} kg of added mass" if finding.mass else "added mass"
+        kilograms = float(f"{finding.mass or 0:.2g}")
+        what = f"about {abs(kilograms):,.10g} kg of mass {'taken off' if kilograms < 0 else 'added'}"
     elif finding.kind == "support" and size < 0:
         what = "a support that has stiffened"
     else:
