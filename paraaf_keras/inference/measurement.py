@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from math import isnan
 
 import numpy as np
 
@@ -41,6 +42,10 @@ class Measurement:
     expectation: Expectation
     stated: Floats | None = None  # (modes,): how many times the usual variance each shape has, if any has more
     strays: tuple[int, ...] = ()  # modes that are filled with a measured one that is not like them
+
+    @property
+    def complete(self) -> bool:
+        return not isnan(self.change @ self.change)
 
     @cached_property
     def spread(self) -> Spread:

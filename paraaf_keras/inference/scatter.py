@@ -1,5 +1,6 @@
 """Causes that predict no particular change, only a wider scatter."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,11 +9,13 @@ import numpy as np
 from paraaf_keras.arrays import Floats
 from paraaf_keras.inference import priors
 from paraaf_keras.inference.causes import Cause, SensorFault, Structural
-from paraaf_keras.inference.metric import Spread, mode_of_entries
+from paraaf_keras.inference.measurement import Measurement
+from paraaf_keras.inference.metric import Metric, Spread, mode_of_entries
 from paraaf_keras.inference.tables import Tables
 from paraaf_keras.modal.change import uniform_direction
 from paraaf_keras.modal.types import Modes
 
+STANDS_OUT = 12.0  # an energy below which no cause could pay for its prior
 NOISIEST = 5.0  # times the usual noise
 FITTED_LEVEL = 0.15  # the odds that a level that could be anything is about as fitted
 
@@ -120,6 +123,34 @@ class Unexplained(Scatter):
 
     def widened(self, spread: Spread, left: Leftover) -> Spread:
         return spread.plus(levels_of(left.residual, left.reference, shared=0.5))
+
+
+def called_for(
+    residual: Floats, spread: Spread, measurement: Measurement, widespread: float, roughness: float
+) -> Iterator[Scatter]:
+    """The causes that are worth weighing beside an explanation that leaves this `residual` and has this `spread`."""
+    count, measured = len(measurement.frequencies), np.isfinite(spread.variances)
+    dual = Metric(spread).dual(residual)
+    misfits = dual @ residual > measured.sum()
+    if misfits or widespread > priors.WIDESPREAD:
+        yield from widespread_causes(widespread)
+    yield from (Misidentified(mode, odds=priors.STRAY) for mode in measurement.strays)
+    if not misfits:
+        return
+    yield Uniform(odds=priors.UNIFORM * FITTED_LEVEL)
+    yield NoisyRecord(odds=priors.NOISY_RECORD * FITTED_LEVEL)
+    if roughness:
+        yield Rough(roughness, odds=priors.ROUGH * FITTED_LEVEL**2)
+
+    # What no factor takes up of each entry, less what noise may well give.
+    excess = np.square(dual * np.where(measured, spread.variances, 0)) / measurement.spread.variances - 1.5 * measured
+    frequencies, shapes = excess[:count], excess[count:].reshape(count, -1)
+    by_mode, by_sensor = shapes.sum(axis=1), shapes.sum(axis=0)
+    if len(by_sensor) > 2 and by_sensor.max() > STANDS_OUT:
+        yield NoisySensor(int(by_sensor.argmax()), odds=priors.NOISY_SENSOR * FITTED_LEVEL / len(by_sensor))
+    for mode in {int(frequencies.argmax()), int(by_mode.argmax())} - set(measurement.strays):
+        if any(wrong := (bool(frequencies[mode] > STANDS_OUT), bool(by_mode[mode] > STANDS_OUT))):
+            yield Misidentified(mode, *wrong, odds=priors.MISIDENTIFIED * FITTED_LEVEL / (3 * count))
 
 
 def widespread_causes(odds: float) -> list[Widespread]:

@@ -1,12 +1,13 @@
 """The quick test: does anything stand out, and if so, is the network's answer clearly the explanation?
 
-It settles most measurements in microseconds, and leaves the rest to the posterior. Its `xp` is NumPy, or `keras.ops`
+It settles most measurements in microseconds, and leaves the rest to the posterior. Its `xp` is `NUMPY`, or `keras.ops`
 when it is built into the ONNX graph, so it has no branches on values. Changes are (..., entries).
 """
 
 from dataclasses import dataclass
 from functools import cached_property
 from math import log, sqrt
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from paraaf_keras.arrays import Flags, Floats, Integers
 from paraaf_keras.inference.causes import flexibility, loss_of
 from paraaf_keras.inference.measurement import Measurement
 from paraaf_keras.inference.metric import Metric, heavy_tail_gain, mode_of_entries
-from paraaf_keras.inference.scatter import Leftover, widespread_causes
+from paraaf_keras.inference.scatter import widespread_causes
 from paraaf_keras.inference.tables import Segments, Tables, lengths, products
 from paraaf_keras.modal.change import uniform_direction
 
@@ -28,6 +29,16 @@ DETECTION_MARGIN = 1.28  # standard deviations above the threshold: found in 9 c
 LOOK_ALIKE_DISTANCE = 2.0  # standard deviations between two damages that one measurement cannot tell apart
 RIVAL_SHARE = 0.05  # of the odds of the network's answer: if other causes have more, the posterior must weigh them
 AGREEING = 0.95  # is taken off a rival that only gives the network's damage another size or extent
+
+
+# NumPy without the wrappers that cost more than the work on one case.
+NUMPY = SimpleNamespace(
+    **{name: getattr(np, name) for name in ("minimum", "maximum", "exp", "log", "where")},
+    array=np.asarray,
+    sum=np.add.reduce,
+    max=np.maximum.reduce,
+    take=np.ndarray.take,
+)
 
 
 @dataclass(frozen=True)
@@ -82,39 +93,30 @@ class Screen:
         within = xp.minimum(xp.maximum(signals, 0.0), self.reach)
         return xp.max(within * (signals - within / 2), -1)
 
-    def misfit(self, xp: Any, change: Any, probability: Any, loss: Any) -> tuple[Any, Any, Any, Any]:
-        """What the network's answer leaves, with its dual and energy; and the `slack` that would let it pass."""
+    def misfit(self, xp: Any, change: Any, look: Look, probability: Any, loss: Any) -> tuple[Any, Any, Any]:
+        """The dual and the energy of what the network's answer leaves, and the `slack` that would let it pass."""
         explained = self._tables.expected(xp, probability, loss)
-        residual = change - explained
-        dual = self.metric.dual(residual)
-        energy, pattern = xp.sum(dual * residual, -1), xp.max(self._signals(xp, dual) ** 2, -1)
+        own = self.metric.dual(explained)
+        dual = look.dual - own
+        energy, pattern = xp.sum(dual * (change - explained), -1), xp.max(abs(self._signals(xp, dual)), -1) ** 2
         excess = xp.maximum(energy - self.energy_limit, pattern - self.limits.signal**2)
-        return residual, dual, energy, excess / (xp.sum(self.metric.dual(explained) * explained, -1) + 1e-9)
+        return dual, energy, excess / (xp.sum(own * explained, -1) + 1e-9)
 
     def confirms(self, xp: Any, change: Any, look: Look, probability: Any, loss: Any) -> tuple[Any, Any]:
-        """Whether the network's answer explains the change and no rival comes near; and the dual of what it leaves."""
-        _, dual, energy, slack = self.misfit(xp, change, probability, loss)
-        likelihood, segments, elements = (look.energy - energy) / 2, self._segments, len(self.reach)
-        odds, _ = segments.fit(xp, look.dual)
-        # The network's probabilities give a lower bound on the evidence for trained losses, and so does each alone.
-        prices = xp.sum(probability * (segments.log_weights[:elements] - xp.log(probability + 1e-30)), -1)
-        own = xp.maximum(likelihood + prices, xp.max(odds[..., :elements], -1))[..., None]
-        own -= self.limits.margin
-        owners, single, extended = self._rivals
-        agreement = xp.take(probability, owners, -1) * single + extended
-        rivals = xp.sum(xp.exp(xp.minimum(odds[..., elements:] - own, 9.0)) * (1 - AGREEING * agreement), -1)
-        for other in self._without_damage(xp, change, look):
-            rivals += xp.exp(xp.minimum(other - own[..., 0], 9.0))
-        significant = xp.maximum(likelihood, look.score) > self.limits.score
-        return significant & (slack <= self.limits.slack) & (rivals < RIVAL_SHARE) & self.uniform.in_range(
-            xp, dual
-        ), dual
+        """Whether the network's answer explains the change and no rival comes near; and the uniform change."""
+        dual, energy, slack = self.misfit(xp, change, look, probability, loss)
+        likelihood, uniform = (look.energy - energy) / 2, self.uniform.change(xp, dual)
+        fits = (xp.maximum(likelihood, look.score) > self.limits.score) & (slack <= self.limits.slack)
+        unrivalled = self._rivalry(xp, look, likelihood, probability) < RIVAL_SHARE
+        return fits & unrivalled & self.uniform.allows(uniform), uniform
 
     def verdict(self, xp: Any, change: Any, probability: Any = None, loss: Any = None) -> Any:
         """0 for no damage found, 1 for damaged as the network says, and 2 if this test cannot tell, as with NaN."""
         look = self.look(xp, change)
         unsure = 2 if probability is None else xp.where(self.confirms(xp, change, look, probability, loss)[0], 1, 2)
-        return xp.where(look.quiet & self.uniform.in_range(xp, look.dual), 0, xp.where(look.quiet, 2, unsure))
+        return xp.where(
+            look.quiet & self.uniform.allows(self.uniform.change(xp, look.dual)), 0, xp.where(look.quiet, 2, unsure)
+        )
 
     @cached_property
     def detectable_loss(self) -> Floats:
@@ -148,15 +150,31 @@ class Screen:
     def _cosines(self) -> dict[int, Floats]:
         return {}
 
+    def _rivalry(self, xp: Any, look: Look, likelihood: Any, probability: Any) -> Any:
+        """The odds of all other causes together, over those of the network's answer."""
+        segments, elements, (owners, shares, agreeing) = self._segments, len(self.reach), self._rival_weights
+        odds = segments.log_odds(xp, look.dual)
+        # The network's probabilities give a lower bound on the evidence for trained losses, and so does each alone.
+        prices = xp.sum(probability * (segments.log_weights[:elements] - xp.log(probability + 1e-30)), -1)
+        own = (xp.maximum(likelihood + prices, xp.max(odds[..., :elements], -1)) - self.limits.margin)[..., None]
+        weights = shares - xp.take(probability, owners, -1) * agreeing
+        rivalry = xp.sum(_exp(xp, odds[..., elements:] - own) * weights, -1)
+        if not self._has_baseline:
+            axes, gains, prior = self._not_as_drawn
+            rivalry += xp.sum(_exp(xp, (look.dual @ axes) ** 2 @ gains + prior - own), -1)
+        if (tail := self._like.expectation.tail) < np.inf:  # then the limits do not rule out noise
+            counts = (self._mode_variances > 0).sum(axis=0).astype(float)
+            rivalry += _exp(xp, heavy_tail_gain(xp, look.dual**2 @ self._mode_variances, counts, tail) - own[..., 0])
+        return rivalry
+
     @cached_property
-    def _rivals(self) -> tuple[Integers, Floats, Floats]:
-        """For the segments past the trained losses: the element, whether it is a loss in that alone, or in several."""
-        tables, elements = self._tables, len(self.reach)
-        owners = tables.owners[elements:]
+    def _rival_weights(self) -> tuple[Integers, Floats, Floats]:
+        """For each segment past the trained losses: its element, its weight, and what agreement takes off that."""
+        owners, elements = self._tables.owners[len(self.reach) :], len(self.reach)
         return (
             owners.clip(max=elements - 1),
-            (owners < elements).astype(float),
-            tables.extended[elements:].astype(float),
+            1 - AGREEING * self._tables.extended[elements:],
+            AGREEING * (owners < elements),
         )
 
     @cached_property
@@ -164,12 +182,13 @@ class Screen:
         return Segments.under(self._tables, self.metric)
 
     @cached_property
-    def _not_as_drawn(self) -> list[tuple[Metric, float]]:
-        like = self._like
-        left = Leftover(like.reference, self._tables, like.change, like.change)
-        causes = [] if self._has_baseline else widespread_causes(self.limits.not_as_drawn)
-        metrics = [Metric(cause.widened(like.spread, left)) for cause in causes]
-        return [(one, log(causes[0].odds) + (self.metric.log_determinant - one.log_determinant) / 2) for one in metrics]
+    def _not_as_drawn(self) -> tuple[Floats, Floats, Floats]:
+        """Axes along which errors of stiffness are independent; for each level, what each adds, and its log odds."""
+        patterns, causes = self._tables.patterns, widespread_causes(self.limits.not_as_drawn)
+        strengths, mixes = np.linalg.eigh(self.metric.dual(patterns) @ patterns.T)
+        variances = np.array([cause.level**2 for cause in causes])
+        widening = 1 + strengths.clip(0)[:, None] * variances
+        return patterns.T @ mixes, variances / widening / 2, log(causes[0].odds) - np.log(widening).sum(axis=0) / 2
 
     @cached_property
     def _mode_variances(self) -> Floats:
@@ -180,13 +199,10 @@ class Screen:
     def _signals(self, xp: Any, dual: Any) -> Any:
         return products(xp, dual, self._tables.rays) / self._norms
 
-    def _without_damage(self, xp: Any, change: Any, look: Look) -> list[Any]:
-        """The log odds of a structure that is not its drawings, and of noise whose tail is too heavy for the limits."""
-        others = [odds + (look.energy - xp.sum(one.dual(change) * change, -1)) / 2 for one, odds in self._not_as_drawn]
-        if (tail := self._like.expectation.tail) < np.inf:
-            counts = (self._mode_variances > 0).sum(axis=0).astype(float)
-            others.append(heavy_tail_gain(xp, look.dual**2 @ self._mode_variances, counts, tail))
-        return others
+
+def _exp(xp: Any, values: Any) -> Any:
+    """Within a range that neither overflows nor slows down."""
+    return xp.exp(xp.minimum(xp.maximum(values, -30.0), 9.0))
 
 
 class UniformTest:
@@ -202,9 +218,6 @@ class UniformTest:
     def change(self, xp: Any, dual: Any) -> Any:
         """As a fraction; negative is softer."""
         return xp.exp(xp.minimum(xp.sum(dual * self._weights, -1), 20.0)) - 1
-
-    def in_range(self, xp: Any, dual: Any) -> Any:
-        return self.allows(self.change(xp, dual))
 
     def allows(self, change: Any) -> Any:
         return abs(change) <= self._reach

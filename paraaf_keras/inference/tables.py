@@ -175,13 +175,20 @@ class Segments:
         overlaps = self._overlaps - np.vecdot(along, along[self._tables.starts])
         return Segments(self._tables, self._energies - _squared(along), overlaps)
 
-    def fit(self, xp: Any, dual: Any) -> tuple[Any, Any]:
+    def fit(self, dual: Floats) -> tuple[Floats, Floats]:
         """Each segment's log odds against no change, and how far along it the best fit lies."""
+        odds, signal = self._fit(np, dual)
+        return odds, signal / self.lengths
+
+    def log_odds(self, xp: Any, dual: Any) -> Any:
+        return self._fit(xp, dual)[0]
+
+    def _fit(self, xp: Any, dual: Any) -> tuple[Any, Any]:
         at_end = products(xp, dual, self._tables.changes)
         at_start = xp.take(at_end, self._tables.starts, -1)
         matched = (at_end - at_start - self._behind) / self.lengths
         signal = xp.minimum(xp.maximum(matched, 0.0), self.lengths)
-        return self._offsets + at_start + signal * (matched - signal / 2), signal / self.lengths
+        return self._offsets + at_start + signal * (matched - signal / 2), signal
 
 
 class TableResponse:

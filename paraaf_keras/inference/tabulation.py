@@ -8,7 +8,7 @@ import numpy as np
 from paraaf_keras.arrays import Floats
 from paraaf_keras.inference import priors
 from paraaf_keras.inference.causes import Cause, Loss, Mass, Removal, Structural, flexibility
-from paraaf_keras.inference.posterior import Response
+from paraaf_keras.inference.likelihood import Response
 from paraaf_keras.inference.screen import SCORE_FALSE_ALARMS, SIGNAL_FALSE_ALARMS, Screen
 from paraaf_keras.inference.tables import Path, Tables, gains, products
 from paraaf_keras.modal.change import modal_change

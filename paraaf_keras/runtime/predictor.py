@@ -17,9 +17,10 @@ from paraaf_keras.modal.pairing import NOT_FOUND, sensor_columns, shapes_at
 from paraaf_keras.modal.types import BadCase, Modes
 from paraaf_keras.runtime import reasons
 from paraaf_keras.runtime.baselines import with_baseline
+from paraaf_keras.runtime.decisions import Decision
 from paraaf_keras.runtime.graph import BATCH, Graph
 from paraaf_keras.runtime.results import Prediction
-from paraaf_keras.runtime.verdicts import Decider, Decision
+from paraaf_keras.runtime.verdicts import Decider
 
 
 class Predictor:
@@ -48,7 +49,7 @@ class Predictor:
         cases, size = iter(cases), max(BATCH * 100 // max(len(self.card.element_names), 100), 1)
         while batch := list(islice(cases, size)):
             measurements = [measure(case, self.card.healthy) for case in batch if isinstance(case, Modes)]
-            outputs = self._run(np.array([one.change for one in measurements])) if measurements else np.empty(0)
+            outputs = list(self._run(np.array([one.change for one in measurements]))) if measurements else []
             judged = zip(measurements, outputs, strict=True)
             for case in batch:
                 yield self._judge(case, *next(judged)) if isinstance(case, Modes) else self.predict(case)
@@ -76,8 +77,8 @@ class Predictor:
         return self._graph.run_on_changes(changes).astype(float)
 
     def _judge(self, modes: Modes, measurement: Measurement, output: Floats, one_case: bool = True) -> Prediction:
-        card, gaps = self.card, np.isnan(measurement.change)
-        if (has_gaps := gaps.any() or measurement.strays) and (refusal := self._refusal(modes, measurement)):
+        card, has_gaps = self.card, not measurement.complete or measurement.strays
+        if has_gaps and (refusal := self._refusal(modes, measurement)):
             return refusal
         trained = self._graph.card.screen if one_case and card.names_elements else None
         decision = self._decider.decide(measurement, Estimate(*output), trained)
@@ -86,7 +87,6 @@ class Predictor:
         if missing_modes or missing_sensors:
             sentences.append(reasons.judged_without(missing_modes, missing_sensors, self._unknown_sensors(modes)))
         estimate = decision.estimate
-        assert estimate
         return Prediction(
             modes.case,
             decision.verdict,

@@ -8,9 +8,8 @@ import numpy as np
 from paraaf_keras.inference.findings import Finding
 from paraaf_keras.inference.screen import Screen
 from paraaf_keras.modal.types import Fault, Modes
-from paraaf_keras.runtime import verdicts
 from paraaf_keras.runtime.card import Card
-from paraaf_keras.runtime.verdicts import Decision
+from paraaf_keras.runtime.decisions import Decision, Doubt
 
 LISTED_ELEMENTS = 16
 NOTABLE_UNIFORM_CHANGE = 3.0  # standard deviations
@@ -40,34 +39,35 @@ def explain(decision: Decision, card: Card) -> str:
         sentences.append(f"The measurement is explained by {damage(decision.findings)}.")
         sentences += [f"It could instead be {_finding(decision.otherwise)}."] if decision.otherwise else []
         sentences += [f"Besides that, it shows {listed(others)}."] if (others := _harmless_causes(decision, [])) else []
-    elif verdicts.UNEXPLAINED in doubts:
+    elif Doubt.UNEXPLAINED in doubts:
         sentences.append(_unexplained(card))
-    elif verdicts.RIVALS in doubts and not damages:
+    elif Doubt.WEATHER in doubts:
         sentences.append("The modes have changed, but weather that the baseline lacks could explain it.")
-    elif verdicts.RIVALS in doubts:
+    elif Doubt.RIVALS in doubts and damages:
         usual = "the usual scatter" if card.baseline_cases else "a structure that differs from its model"
         sentences.append(f"Two causes fit: {listed(harmless or [usual])}, or {damage(damages)}.")
         sentences.append("Check the first, and inspect the structure." if harmless else "More records may tell.")
     elif harmless:
         sentences.append(f"The measurement fits {listed(harmless)}.")
         sentences += [] if doubts else ["The rest shows no damage."]
-    if verdicts.WIDESPREAD in doubts and card.baseline_cases:
+    if Doubt.WIDESPREAD in doubts and card.baseline_cases:
         sentences.append("Stiffness seems to have changed in more places than can be named: inspect the structure.")
-    elif verdicts.WIDESPREAD in doubts:
+    elif Doubt.WIDESPREAD in doubts:
         sentences.append("Stiffness differs from the model's in many places.")
-    if verdicts.TOO_LITTLE in doubts:
+    if Doubt.TOO_LITTLE in doubts:
         sentences.append("Nothing stands out, but too little was measured: a member could be lost without showing.")
-    if verdicts.NOISY in doubts:
+    if Doubt.NOISY in doubts:
         sentences.append("The measurement is much noisier than usual.")
     sentences.append(_uniform(decision))
     if not card.baseline_cases and doubts & {
-        verdicts.RIVALS,
-        verdicts.WIDESPREAD,
-        verdicts.UNEXPLAINED,
-        verdicts.UNIFORM,
+        Doubt.RIVALS,
+        Doubt.WIDESPREAD,
+        Doubt.UNEXPLAINED,
+        Doubt.UNIFORM,
     }:
         sentences += [GIVE_BASELINE] if decision.verdict == "cannot_tell" else []
-    return " ".join(filter(None, sentences))
+    unclear = "" if Doubt.UNSEEN in doubts else "The measurement stands out from the noise, but no one cause is likely."
+    return " ".join(filter(None, sentences)) or unclear
 
 
 def damage(findings: Sequence[Finding]) -> str:
@@ -150,7 +150,7 @@ def _harmless_causes(decision: Decision, masses: Sequence[Finding]) -> list[str]
 def _uniform(decision: Decision) -> str:
     change, test = decision.uniform_change, decision.uniform
     moved = f"All stiffness is {abs(change):.1%} {'lower' if change < 0 else 'higher'}"
-    if verdicts.UNIFORM in decision.doubts:
+    if Doubt.UNIFORM in decision.doubts:
         cause = "corrosion or other wear of the whole structure" if change < 0 else "ice or a repair"
         rate = f"a sampling rate that is {abs((1 + change) ** 0.5 - 1):.1%} off"
         past = f"a uniform change past the {test.limit:.1%} allowed for temperature"

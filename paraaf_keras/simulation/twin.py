@@ -12,7 +12,7 @@ from paraaf_keras.errors import InputError
 from paraaf_keras.inference.causes import flexibility
 from paraaf_keras.inference.healthy import HealthyState, learn_healthy_state
 from paraaf_keras.inference.healthy.tracking import evenly
-from paraaf_keras.inference.posterior import MODEL_ERROR
+from paraaf_keras.inference.likelihood import MODEL_ERROR
 from paraaf_keras.modal.change import align, apply_change, modal_change
 from paraaf_keras.modal.dataset import Dataset
 from paraaf_keras.modal.noise import Noise
