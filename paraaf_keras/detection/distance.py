@@ -88,6 +88,9 @@ class Health:
 
         gains, uniform = fit.amounts[len(factors) :], len(expected.scatter)  # the first of the drift
         parts = fit.parts() * known
+        # Frequencies are weighed each on its own: beside several that fell, one that did not would stand out most.
+        spreads = errors[:, FREQUENCY, FREQUENCY] + np.sum(harmless[..., FREQUENCY] ** 2, axis=0)
+        parts[:, FREQUENCY] = deviation[:, FREQUENCY] ** 2 / spreads
         return Distance(
             max(float(energy / chance_limit(max(freedom, 1))), local),
             (deviation - np.tensordot(fit.amounts, harmless, 1)) * known,

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from paraaf_keras.arrays import Flags, Floats
+from paraaf_keras.arrays import Flags
 from paraaf_keras.detection.cases import signature_of
 from paraaf_keras.detection.channels import usable_channels
-from paraaf_keras.detection.distance import GAIN_DRIFT, Distance, Health
+from paraaf_keras.detection.distance import GAIN_DRIFT, UNIFORM_DRIFT, Distance, Health
 from paraaf_keras.detection.heights import Heights
 from paraaf_keras.detection.results import Change, Detection
 from paraaf_keras.detection.signature import FREQUENCY, SHAPE, Resonances, Signature, measure
@@ -139,12 +139,10 @@ class Comparison:
         )
         return wiring_faults(measured, healthy, np.array(self._judge.channels)[columns].tolist())
 
-    def _distance(
-        self, signature: Signature | None = None, freed: Floats | None = None, channels: tuple[int, ...] = ()
-    ) -> Distance:
+    def _distance(self, signature: Signature | None = None, channels: tuple[int, ...] = ()) -> Distance:
         """With room for weather that the baseline has not seen, and without the mode that may be junk."""
-        freed = self._expected.unseen if freed is None else np.vstack([self._expected.unseen, freed])
-        return self._health.distance(signature or self._signature, self._expected, freed, channels, self._suspect)
+        expected = self._expected
+        return self._health.distance(signature or self._signature, expected, expected.unseen, channels, self._suspect)
 
     def _noted(self, reason: str) -> str:
         return f"{reason}; {_clause(self._expected.note)}" if self._expected.note else reason
@@ -161,10 +159,10 @@ class Comparison:
             return ""
         narrow = replace(self._expected, deviations=self._health.state.deviations)
         usual = self._health.distance(self._signature, narrow, resonances=self._suspect)
-        if not self._beyond_thermometer() and usual.score <= self._judge.threshold:
+        if not self._beyond_thermometer() and usual.score <= self._judge.threshold and self._shift() > -UNIFORM_DRIFT:
             self._expected, self.distance = replace(narrow, note=""), usual
             return ""
-        note, self._expected = self._expected.note, replace(self._expected, unseen=self._expected.unseen[:0])
+        note = self._expected.note
         shifted = usual.score > self._judge.threshold and self._common_shift(usual.score)
         return f"{shifted}; {_clause(note)}" if shifted else f"{_clause(note)}; nothing else stands out"
 
@@ -209,7 +207,11 @@ class Comparison:
         found, shift = self._signature.found, np.expm1(self._shift())
         if found.sum() < min(ALIKE, max(len(found), 2)) or not HARMLESS_SHIFT[0] < shift < HARMLESS_SHIFT[1]:
             return ""
-        if self._distance(freed=uniform_direction(self._health.state.reference)[None]).score > self._ordinary(score):
+        uniform = uniform_direction(self._health.state.reference)[None]
+        narrow = replace(self._expected, deviations=self._health.state.deviations)
+        if self._health.distance(self._signature, narrow, uniform, resonances=self._suspect).score > self._ordinary(
+            score
+        ):
             return ""
         return self._shifted()
 

@@ -55,8 +55,10 @@ def channel_gains(measured: Floats, healthy: Floats) -> Floats:
     scales = _common_scale(measured, healthy)[:, None]
     for _ in range(20):  # alternating least squares
         gains = np.sum(measured * healthy * scales, axis=0) / (np.sum((healthy * scales) ** 2, axis=0) + 1e-30)
-        scales = np.sum(measured * healthy * gains, axis=1)[:, None] / np.sum((healthy * gains) ** 2, axis=1)[:, None]
-    return gains / np.median(np.abs(gains))
+        scales = np.sum(measured * healthy * gains, axis=1)[:, None] / (
+            np.sum((healthy * gains) ** 2, axis=1)[:, None] + 1e-30
+        )
+    return gains / (np.median(np.abs(gains)) + 1e-30)
 
 
 def _common_scale(measured: Floats, healthy: Floats) -> Floats:

@@ -112,6 +112,18 @@ def test_where_a_fault_and_damage_both_fit_both_are_named(detector, spoil):
     assert "fault" in result.reason and "damage" in result.reason
 
 
+def test_an_earthquake_is_neither_judged_nor_learnt(detector, tmp_path):
+    def shaken(record):
+        record.samples[8000:9000] *= 1 + 60 * np.hanning(1000)[:, None]
+        return replace(record, name="earthquake")
+
+    result = detector.detect(shaken(ambient(130, loss={7: 0.3})))
+    assert (result.verdict, result.score, result.error) == ("cannot_tell", None, None)
+    assert "transient" in result.reason
+    learning = learn([shaken(ambient(131)), *map(ambient, range(20))], tmp_path / "detector.onnx")
+    assert (learning.records, list(learning.left_out)) == (20, ["earthquake"])
+
+
 @pytest.mark.parametrize("noise", [0, 1e-3])
 def test_no_vibration_is_not_health(detector, noise):
     result = detector.detect(ambient(126, excitation=0, noise=noise))
@@ -165,19 +177,21 @@ def test_frost_is_learnt_without_a_thermometer(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("method", "storeys", "verdict", "score"),
+    ("name", "storeys", "verdict", "score"),
     [
-        ("modal", (1, 0.97, 1), "no_damage_found", 0.252716),
-        ("modal", (1, 0.8, 1), "damaged", 19.32495),
-        ("modal", (0.3, 1, 1), "damaged", 133.6330),
-        ("modal", (2, 2, 2), "damaged", 581.1524),
-        ("orsr", (1, 1, 1), "no_damage_found", 0.729167),
-        ("orsr", (2, 2, 2), "damaged", 1.469239),
+        ("modal-v1", (1, 0.97, 1), "no_damage_found", 0.252716),
+        ("modal-v1", (1, 0.8, 1), "damaged", 19.32495),
+        ("modal-v1", (0.3, 1, 1), "damaged", 133.6330),
+        ("modal-v1", (2, 2, 2), "damaged", 581.1524),
+        ("modal-v2", (1, 0.97, 1), "no_damage_found", 0.251954),
+        ("modal-v2", (1, 0.8, 1), "damaged", 19.3092),
+        ("orsr-v1", (1, 1, 1), "no_damage_found", 0.729167),
+        ("orsr-v1", (2, 2, 2), "damaged", 1.469239),
     ],
 )
-def test_files_of_format_1_keep_their_scores(method, storeys, verdict, score):
-    detector = Detector(STORED / f"detector-{method}-v1.onnx")
-    assert (detector.method, detector.rate, detector.channels) == (method, 256, ("a", "b", "c"))
+def test_stored_files_keep_their_scores(name, storeys, verdict, score):
+    detector = Detector(STORED / f"detector-{name}.onnx")
+    assert (detector.method, detector.rate, detector.channels) == (name[:-3], 256, ("a", "b", "c"))
     result = detector.detect(impact(40, storeys))
     assert (result.verdict, result.score) == (verdict, pytest.approx(score, rel=1e-4))
 

@@ -1,11 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from paraaf_keras import Modes, compute_modes
-from paraaf_keras.modal.change import apply_change, modal_change
-from paraaf_keras.modal.pairing import mac, pair, pair_batch
+from paraaf_keras.modal.change import align, apply_change, modal_change
+from paraaf_keras.modal.pairing import close_groups, mac, pair, pair_batch
 
 seeds = st.integers(0, 10_000)
 
@@ -56,3 +58,37 @@ def test_applying_a_change_gives_the_modes_back(states):
     frequencies, shapes = apply_change(modal_change(damaged.frequencies, damaged.shapes, reference), reference)
     assert frequencies == pytest.approx(damaged.frequencies)
     assert np.abs(shapes) == pytest.approx(np.abs(damaged.shapes))
+
+
+@pytest.fixture(scope="module")
+def tower(states):
+    return Modes([2.0, 2.0, 7.0, 12.0], states[0].shapes[:4], states[0].sensors)
+
+
+def turned(shapes, angle):
+    return np.r_[[[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]] @ shapes[:2], shapes[2:]]
+
+
+def test_only_modes_that_are_near_and_distinct_are_close(states, tower):
+    assert (close_groups(states[0]), close_groups(tower)) == ([], [[0, 1]])
+    assert close_groups(replace(tower, shapes=tower.shapes[[0, 0, 2, 3]])) == []
+    assert close_groups(replace(tower, turning=np.arange(4))) == []
+
+
+@given(st.floats(-np.pi, np.pi))
+def test_a_repeated_pair_shows_the_same_change_at_any_angle(states, tower, angle):
+    frequencies, shapes = np.array([1.98, 2.01, 7, 12]), align(states[1].shapes[:4], tower.shapes)
+    straight = modal_change(*pair(Modes(frequencies, shapes, tower.sensors), tower), tower)
+    case = Modes(frequencies, turned(shapes, angle) * [[3], [-0.2], [1], [1]], tower.sensors).only([3, 1, 2, 0])
+    assert np.abs(straight[4:32]).max() > 1e-3
+    assert modal_change(*pair(case, tower), tower) == pytest.approx(straight, abs=1e-9)
+    assert modal_change(*pair_batch(case.frequencies[None], case.shapes[None], tower), tower)[0] == pytest.approx(
+        straight, abs=1e-9
+    )
+
+
+@given(st.floats(-np.pi, np.pi))
+def test_one_of_a_repeated_pair_is_no_change_at_any_angle(tower, angle):
+    change = modal_change(*pair(replace(tower, shapes=turned(tower.shapes, angle)).only([0, 2, 3]), tower), tower)
+    assert np.isnan(change[:4]).sum() == 1
+    assert np.nanmax(np.abs(change)) < 1e-6

@@ -9,7 +9,7 @@ import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.inference.expectation import Expectation
-from paraaf_keras.inference.healthy.frost import HIDDEN_FROST, THAW, Frost
+from paraaf_keras.inference.healthy.frost import HIDDEN_FROST, LEAST_FROST, THAW, Frost
 from paraaf_keras.inference.healthy.storage import packed, unpacked
 from paraaf_keras.inference.healthy.thermometers import Thermometers, plausible
 from paraaf_keras.inference.healthy.trend import Trend
@@ -174,7 +174,7 @@ class Conditions:
     def _stiffened(self, expected: Expectation, rises: Floats, note: str) -> Expectation:
         """Frees each frequency that rose, and none that fell. Shapes may change as an uneven stiffening makes them."""
         rises, entries = np.maximum(np.nan_to_num(rises), 0), len(expected.mean)
-        uneven = min(UNEVEN_PER_RISE * float(rises.max()), MOST_UNEVEN)
+        uneven = min(UNEVEN_PER_RISE * (float(rises.max()) + LEAST_FROST), MOST_UNEVEN)
         scatter = expected.scatter * np.hypot(1, uneven / self._stiffness) if self._stiffness else expected.scatter
         length = uneven * (SHAPE_BEYOND_PATTERNS if self._stiffness else 1)
         deviations, shapes = expected.deviations.copy(), np.s_[self._modes :]

@@ -94,11 +94,11 @@ class FactorModel:
         return posterior
 
 
-def fit_factors(values: Floats, start: FactorModel, least: Floats) -> FactorModel:
+def fit_factors(values: Floats, start: FactorModel, least: Floats, stages: int) -> FactorModel:
     """Fit the levels, no deviation under `least`, adding hidden factors while residuals share more than chance."""
     model, posterior = start, start.infer(values)
     most = min(MOST_HIDDEN, len(values) // CASES_PER_HIDDEN, len(start.mean) - 1)
-    for stage in range(8):
+    for stage in range(stages):
         for _ in range(STEPS):
             posterior = model.infer(values, model.weights(posterior))
             model = _with_levels(_with_loadings(model, posterior), posterior, least)
@@ -107,9 +107,9 @@ def fit_factors(values: Floats, start: FactorModel, least: Floats) -> FactorMode
         (_, first), (_, second) = (
             fit_tail(*part) for part in zip(np.hsplit(energy, 2), np.hsplit(freedom, 2), strict=True)
         )
-        new = _shared_directions(posterior)[: min(4, most - len(model.of_kind(HIDDEN)))] * model.deviations
+        new = _shared_directions(posterior)[: min(6, most - len(model.of_kind(HIDDEN)))] * model.deviations
         model = replace(model, tails=(first, second))
-        if stage == 7 or (stage and not len(new)):
+        if stage == stages - 1 or (stage and not len(new)):
             break
         model = replace(
             model,

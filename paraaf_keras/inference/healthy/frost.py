@@ -54,7 +54,8 @@ class Frost:
         mean = mild.mean + self.means[stage] + (amount - self.stages[stage]) * slope
         size = float(np.interp(like, *self.irregularity))
         if change is not None and amount > LEAST_FROST:
-            size = max(size, min(float(np.nanmean((change - mean) ** 2) / self.usual_square) ** 0.5, MOST_IRREGULAR))
+            left = (change - mean)[~np.isnan(change)]
+            size = max(size, min(float(left @ left / (len(left) or 1) / self.usual_square) ** 0.5, MOST_IRREGULAR))
         uniform = mild.drift[0] / mild.drift[0, 0] * min(size * self.uniform_error, error)
         drift = np.vstack([mild.drift, error * slope, uniform, size * self.factors])
         return replace(

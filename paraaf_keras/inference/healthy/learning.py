@@ -11,6 +11,7 @@ from paraaf_keras.inference.healthy.conditions import Climate
 from paraaf_keras.inference.healthy.factors import (
     FREE,
     HIDDEN,
+    MOST_HIDDEN,
     STIFFNESS,
     UNIFORM,
     FactorModel,
@@ -39,8 +40,10 @@ ESTIMATION_MARGIN = 0.35  # over the root of the number of cases: levels that ar
 NOISE_FLOOR = 0.2  # of the assumed levels: a few hours of records understate a year's scatter
 OUTLIER_RATIO = 10.0  # to the median deviation; such a mode was misidentified
 FOLDS = 5
+STAGES = 6  # of a fit, each of which may add hidden factors
+CASES_TO_REUSE = 600  # from which on a fold starts at the whole fit, whose memory of it is then slight
 NEARER_IN_POOLS = 1.5  # records that are pooled lie closer in time than a baseline's, and so have more in common
-FACTOR_WORK = 1.5e8  # cases times entries times factors squared, in one step of the factor analysis
+FACTOR_WORK = 8e7  # cases times entries times factors squared, in one step of the factor analysis
 LEAST_CASES, MOST_CASES = 150, 4000  # that a fit uses of a long baseline, spread evenly
 STRETCH_CASES, MOST_STRETCHES = 10, 4  # a fold is a few stretches of neighbouring cases
 
@@ -107,7 +110,9 @@ class Baseline:
         rows, some = rows[evenly(len(rows), MOST_CASES)], mild[evenly(len(mild), MOST_CASES)]
         residuals = self._residuals(some, trend)
         start = self._start(residuals)
-        most = int(np.clip(FACTOR_WORK / len(start.mean) / (len(start.factors) + 8) ** 2, LEAST_CASES, MOST_CASES))
+        most = int(
+            np.clip(FACTOR_WORK / len(start.mean) / (len(start.factors) + MOST_HIDDEN) ** 2, LEAST_CASES, MOST_CASES)
+        )
         fitted = evenly(len(some), most)
         models, trends = [self._fitted(residuals[fitted], start)], [trend]
         folds, trials = _fold_numbers(mild, len(self.changes)), []
@@ -115,7 +120,9 @@ class Baseline:
             inside = folds[some[fitted]] != fold
             trends.append(trend and self._trend(some[folds[some] != fold], trend.bends))
             shifted = self._residuals(some[fitted], trends[-1])
-            models.append(self._fitted(shifted[inside], start))
+            models.append(
+                self._fitted(shifted[inside], *((models[0], 1) if len(fitted) >= CASES_TO_REUSE else (start,)))
+            )
             trials.append((models[-1], shifted[~inside]))
         widening, tail = _held_out_widening(trials)
         least = (1 + ESTIMATION_MARGIN / np.sqrt(len(fitted))) * np.sqrt(1 + 1 / len(fitted))
@@ -139,7 +146,7 @@ class Baseline:
             residuals[:, : self.modes] -= rises(residuals[:, : self.modes])[:, None]
             expected = _spread(HealthyState.assumed(self.reference, noise, self.patterns)) * np.sqrt(1 - 1 / count)
             frequency, shape = (_excess(part) for part in np.hsplit(np.abs(residuals) / expected, [self.modes]))
-            noise = replace(noise, frequency=frequency * noise.frequency, shape=shape * noise.shape)
+            noise = replace(noise.scaled(frequency), shape=shape * noise.shape)
         state = HealthyState.assumed(self.reference, noise.scaled(np.sqrt(1 + 1 / count)), self.patterns)
         return replace(state, lasting=1 / (count + 1)), centre
 
@@ -215,9 +222,9 @@ class Baseline:
         kinds = np.repeat(list(groups), [len(rows) for rows in groups.values()])
         return FactorModel(self.modes, mean, deviations, np.vstack(list(groups.values())), kinds)
 
-    def _fitted(self, residuals: Floats, start: FactorModel) -> FactorModel:
+    def _fitted(self, residuals: Floats, start: FactorModel, stages: int = STAGES) -> FactorModel:
         """Among few cases, a frequency's noise that is lower than the others' may be luck, and is raised."""
-        model = fit_factors(residuals, start, self._least)
+        model = fit_factors(residuals, start, self._least, stages)
         deviations = model.deviations.copy()
         frequency = deviations[: self.modes]
         np.maximum(frequency, np.median(frequency) * min(1, np.sqrt(30 / len(residuals))), out=frequency)

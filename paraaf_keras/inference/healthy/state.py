@@ -11,6 +11,7 @@ import numpy as np
 from paraaf_keras.arrays import Floats, Integers
 from paraaf_keras.inference.expectation import Expectation
 from paraaf_keras.inference.healthy.conditions import Climate, Conditions
+from paraaf_keras.inference.healthy.frost import LEAST_FROST
 from paraaf_keras.inference.healthy.storage import packed, unpacked
 from paraaf_keras.modal.change import uniform_direction
 from paraaf_keras.modal.noise import Noise
@@ -21,6 +22,7 @@ UNIFORM_LIMIT = 0.03  # a change of all stiffness that temperature may cause
 LEAST_DEVIATION = 1e-5  # stands in for noise in a model that was trained without any
 MOST_PATTERNS = 80
 FAINT_PATTERN = 0.15  # deviations: such a factor adds 2% to the variance along it
+SHOWS_WEATHER = 0.002  # a uniform spread of stiffness that a few degrees give, and noise alone does not
 LABELS = ("turning", "tracks")
 NO_TEMPERATURES: Mapping[str, float] = MappingProxyType({})
 
@@ -81,7 +83,11 @@ class HealthyState:
             np.zeros_like(uniform), self.deviations, self.scatter, drift, drift[:0], self.tail, lasting=self.lasting
         )
         stiffness = self.noise.stiffness if len(self.scatter) else 0.0
-        frostlike = max((self.allowance or self.uniform_limit) / 2, 3 * self.climate.mild_rise)
+        # Where the baseline shows weather, a rise past it may be the onset of frost. Else the limit holds both ways.
+        outdoors = self.climate.thermometers or self.uniform_spread > SHOWS_WEATHER
+        frostlike = max(
+            LEAST_FROST if outdoors else (self.allowance or self.uniform_limit) / 2, 2.8 * self.climate.mild_rise
+        )
         return Conditions(
             known, self.climate, len(self.reference.frequencies), self.uniform_limit / 2, frostlike, stiffness
         )

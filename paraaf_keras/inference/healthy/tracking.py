@@ -83,7 +83,8 @@ def _paired(cases: Sequence[Modes], reference: Modes) -> tuple[Floats, Floats]:
 
 def median(values: Floats, otherwise: Floats | float = 0.0) -> Floats:
     """The median over the first axis of what was measured, or `otherwise` where nothing was."""
-    return np.nanmedian(np.where(np.isnan(values).all(axis=0), otherwise, values), axis=0)
+    never = np.isnan(values).all(axis=0)
+    return np.where(never, otherwise, np.nanmedian(np.where(never, 0, values), axis=0))
 
 
 def _median_modes(frequencies: Floats, shapes: Floats, like: Modes) -> Modes:
