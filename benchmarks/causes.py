@@ -22,6 +22,7 @@ from independent.cases import TEMPLATES, Case, Cause, modes_of, with_loose_senso
 from independent.frames import Loss
 from independent.shear import ShearBuildings
 from measuring import print_markdown
+from parts import PARTS
 
 import paraaf_keras as paraaf
 
@@ -160,13 +161,13 @@ def all_rows(seed=0, count=30, folds=4):
         yield from lumo_rows(folds)
 
 
-def trained(structure, baseline, models=Path("build/models"), effort=1.0):
+def trained(structure, baseline, models=Path("build/models"), effort=1.0, part="both"):
     """The predictor that `train` gives. Its files are kept in `models`: empty that when the package changes."""
     fingerprint = zlib.crc32(b"".join(modes.frequencies.round(4).tobytes() for modes in baseline or ()))
     folder = models / f"causes-{structure.name}-{fingerprint:08x}-effort-{effort:g}"
     if not (folder / "model.onnx").exists():
         paraaf.train(structure, folder, baseline=baseline, effort=effort)
-    return paraaf.Predictor(folder / "model.onnx")
+    return PARTS[part](folder / "model.onnx")
 
 
 def answers(row, predictor_of):
@@ -237,9 +238,10 @@ if __name__ == "__main__":
     parser.add_argument("--count", type=int, default=30, help="cases a row; healthy rows have up to 5 times as many")
     parser.add_argument("--folds", type=int, default=4, help="of the tower's healthy records, a model each")
     parser.add_argument("--show", type=int, default=0, help="describe this many misses of each row")
+    parser.add_argument("--part", choices=PARTS, default="both", help="of the trained model")
     parser.add_argument("--fit", type=pkgutil.resolve_name, metavar="MODULE:FUNCTION")
     parser.add_argument("--models", type=Path, default=Path("build/models"), help="trained models are kept here")
     parser.add_argument("--effort", type=float, default=1.0)
     given = parser.parse_args()
-    fit = given.fit or partial(trained, models=given.models, effort=given.effort)
+    fit = given.fit or partial(trained, models=given.models, effort=given.effort, part=given.part)
     report(fit, given.names, given.seed, given.count, given.folds, given.show)

@@ -36,16 +36,16 @@ def on_one_dof(structure, name, value):
 
 def situations(structure, rng):
     """Each situation's name and measurements."""
-    intact = np.zeros((300, 70))
+    intact = np.zeros((100, 70))
     healthy = measure(structure, np.zeros((10_000, 70)))
     yield "healthy", healthy
     for change in (-0.03, 0.03, -0.05):
-        data = healthy[:3000]
+        data = healthy[:1000]
         yield f"healthy, all stiffness {change:+.0%}", replace(data, frequencies=data.frequencies * np.sqrt(1 + change))
     visible = np.setdiff1d(np.arange(70), MID_STOREY)
-    yield "one loss of 20-30%, not mid-storey", measure(structure, single_losses(rng, 3000, visible, 0.2, 0.3))
-    yield "70% next to a joint", measure(structure, single_losses(rng, 300, NEXT_TO_JOINTS, 0.7, 0.7))
-    yield "ten elements at 25%", measure(structure, 0.25 * (rng.random((300, 70)).argsort(axis=1) < 10))
+    yield "one loss of 20-30%, not mid-storey", measure(structure, single_losses(rng, 1000, visible, 0.2, 0.3))
+    yield "70% next to a joint", measure(structure, single_losses(rng, 100, NEXT_TO_JOINTS, 0.7, 0.7))
+    yield "ten elements at 25%", measure(structure, 0.25 * (rng.random((100, 70)).argsort(axis=1) < 10))
     yield (
         "1 kg added at floor 4",
         measure(replace(structure, mass=structure.mass + on_one_dof(structure, "L4", 1.0)), intact),
@@ -57,9 +57,9 @@ def situations(structure, rng):
         stresses=sparse.csr_array(structure.stresses * springs),
     )
     yield "supports softened to 1e4", measure(soft, intact)
-    yield "built 6% stiffer, elements scattered by 5%", measure(structure, 1 - 1.06 * rng.normal(1, 0.05, (300, 70)))
-    yield "elements scattered by 5%", measure(structure, rng.normal(0, 0.05, (300, 70)))
-    few = healthy[:300]
+    yield "built 6% stiffer, elements scattered by 5%", measure(structure, 1 - 1.06 * rng.normal(1, 0.05, (100, 70)))
+    yield "elements scattered by 5%", measure(structure, rng.normal(0, 0.05, (100, 70)))
+    few = healthy[:100]
     yield "frequencies in rad/s", replace(few, frequencies=2 * np.pi * few.frequencies)
     for first, second in (("L2", "L5"), ("V3", "V4")):
         names = tuple({first: second, second: first}.get(name, name) for name in few.sensors)
@@ -73,11 +73,12 @@ def calibration(model, predictor, structure):
     data = unseen(structure, dense=False)
     assessment = assess(model, data)
     stated, observed, _ = assessment.reliability()
+    data = data[:1000]
     predictions = list(predictor.predict_many(data.cases()))
     findings = [
         (one, true) for case, true in zip(predictions, data.stiffness_loss, strict=True) for one in case.findings
     ]
-    sizes = np.array([true[np.array(one.elements) - 1].max() for one, true in findings])
+    sizes = np.array([true[np.array(one.elements, int) - 1].max(initial=0) for one, true in findings])
     inside = [one.low <= size <= one.high + 1e-9 for (one, _), size in zip(findings, sizes, strict=True) if size]
     yield "true losses inside their element's 90% interval", f"{assessment.coverage:.1%}"
     yield "largest gap between stated probability and frequency, ten bands", f"{np.abs(stated - observed).max():.3f}"
@@ -99,4 +100,6 @@ if __name__ == "__main__":
     )
     print_markdown(["situation", "cases", *VERDICTS], rows)
     print()
-    print_markdown(["on 6,000 `random` scenarios", "measured"], calibration(model, predictor, frame))
+    print_markdown(
+        ["on 6,000 `random` scenarios, of which 1,000 get a verdict", "measured"], calibration(model, predictor, frame)
+    )
