@@ -8,7 +8,17 @@ import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.inference import priors
-from paraaf_keras.inference.causes import Loss, Mass, MassRemoval, Removal, Seizure, Structural, Support, Wear
+from paraaf_keras.inference.causes import (
+    Loss,
+    Mass,
+    MassRemoval,
+    Removal,
+    Seizure,
+    Structural,
+    Support,
+    Wear,
+    flexibility,
+)
 from paraaf_keras.inference.physics import Physics
 from paraaf_keras.structures.model import Structure
 from paraaf_keras.structures.places import place_at
@@ -162,15 +172,21 @@ def _masses(structure: Structure, physics: Physics) -> Iterator[Mass]:
     mobilities = (moved**2).sum(axis=1).max(axis=1)
     (moving,) = np.nonzero(mobilities > 1e-3 * mobilities.max())
     chosen = moving[_most_unlike(moved[moving].reshape(len(moving), -1))].tolist()
-    for kind, nodes, odds in (
-        (Mass, chosen, priors.MASS),
-        (MassRemoval, chosen[: MOST_MASSES // 4], priors.MASS_REMOVAL),
+    rows = structure.drawn_motion if points else structure.sensor_rows
+    assert rows is not None
+    there = (rows @ structure.mass).multiply(rows).sum(axis=1).reshape(len(moved), -1).max(axis=1)
+    heavy = sorted(chosen, key=lambda node: -there[node] * mobilities[node])[: MOST_MASSES // 4]
+    # The largest size of a removal takes off what is at its node, and about as much from beside it.
+    removable = 2 * there / flexibility(MassRemoval.SIZES[-1])
+    for kind, nodes, units, odds in (
+        (Mass, chosen, 1 / (mobilities + 1e-300), priors.MASS),
+        (MassRemoval, [node for node in heavy if there[node]], removable, priors.MASS_REMOVAL),
     ):
         for node in nodes:
             at, axes = points[node] if points else None, moved.shape[1]
             place = place_at(geometry, at) if points else f"at sensor {structure.sensors[node]}"
-            motions = tuple(range(axes * node, axes * node + axes))
-            yield kind(motions, float(1 / mobilities[node]), place, at, odds=odds / len(nodes))
+            motions, unit = tuple(range(axes * node, axes * node + axes)), min(units[node], 1 / mobilities[node])
+            yield kind(motions, float(unit), place, at, odds=odds / len(nodes))
 
 
 def _most_unlike(motions: Floats) -> list[int]:

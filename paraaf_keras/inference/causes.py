@@ -177,7 +177,7 @@ class Mass(Structural):
     SHARES: ClassVar[Sizes] = (0.0, 0.3, 0.6, 0.85, 1.0)
 
     motions: tuple[int, ...]
-    modal_mass: float = field(compare=False)  # of the mode that moves most there
+    unit: float = field(compare=False)  # the mass at a size of a half: that of the mode that moves most there
     place: str = field(compare=False)
     at: Point | None = field(compare=False)
 
@@ -185,7 +185,7 @@ class Mass(Structural):
         return physics.mass_at(self.motions)
 
     def added_mass(self, size: Any) -> Any:
-        return self.modal_mass * flexibility(size)
+        return self.unit * flexibility(size)
 
     def stated_loss(self, size: float) -> float:
         return 0.0

@@ -25,6 +25,7 @@ from paraaf_keras.structures.places import centre, place_at, place_of
 SIZE_ERROR = 0.04  # of a size, which no number of records averages out: the element's own stiffness is not known
 MINOR = 0.3  # of the largest cause's change
 TRUST_IN_DOUBT = 0.8
+PLACES_NAMED = 3
 MOST_CANDIDATES = 12
 CANDIDATE_SHARE = 0.03  # of the likeliest element's probability
 
@@ -76,7 +77,8 @@ class Places:
 
         rival = posterior.likeliest(others) if first.probability < ENOUGH_PROBABILITY else None
         finding = rival and self._of_cause(posterior, rival, others(rival)[0])
-        return finding if finding and finding.probability >= RIVAL_SHARE else None
+        new = finding and set(finding.elements).isdisjoint(first.elements)
+        return finding if finding and new and finding.probability >= RIVAL_SHARE else None
 
     def _of_cause(self, posterior: Posterior, leader: Explanation, cause: Structural) -> Finding:
         candidates: Sequence[Cause] = [cause]
@@ -99,12 +101,15 @@ class Places:
         return replace(finding, mass=cause.added_mass(leader.sizes[cause])) if isinstance(cause, Mass) else finding
 
     def _new_place(self, elements: tuple[int, ...], spread: bool) -> tuple[tuple[int, ...], Point | None, str]:
-        geometry, numbers = self._geometry, tuple(element + 1 for element in elements)
-        return (
-            numbers,
-            centre(geometry, elements if spread else elements[:1]),
-            place_of(geometry, self._names, elements),
-        )
+        geometry, names, numbers = self._geometry, self._names, tuple(element + 1 for element in elements)
+        if spread:
+            return numbers, centre(geometry, elements), place_of(geometry, names, elements)
+        if geometry and len(elements) > 1 and max(elements) - min(elements) < len(elements):  # neighbours
+            names_of = [place_of(geometry, names, elements)]
+        else:
+            names_of = [place_of(geometry, names, [element]) for element in elements[:PLACES_NAMED]]
+            names_of += [f"one of {len(elements) - PLACES_NAMED} others"] * (len(elements) > PLACES_NAMED)
+        return numbers, centre(geometry, elements[:1]), "; or ".join(names_of)
 
 
 def element_estimate(posterior: Posterior, elements: int) -> Estimate:

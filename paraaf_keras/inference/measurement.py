@@ -27,6 +27,8 @@ from paraaf_keras.modal.types import Modes
 
 STRAY_BAND = (0.02, 1.05)  # times the lowest and the highest healthy frequency: where damage could have moved a mode
 WELL_PAIRED = 0.1  # a cost of pairing below which no other could be right
+BY_FREQUENCY = 0.001  # the weight of shapes that are in doubt
+UNMOVED = 0.01  # frequencies that all stay this near the healthy ones are those modes, whatever their shapes
 NOISE_STEP = 1.2  # stated variances are rounded to its powers, so that what is prepared for one case serves others
 POOLED_SHARE = 0.25  # of the records must have a mode for it to count
 OUTLIER_TAIL = 4.0  # in a pool, a mode far from the other records' counts less, as under Student's t with this tail
@@ -115,7 +117,7 @@ def pooled(measurements: Sequence[Measurement]) -> Measurement:
 
 
 def _pair(modes: Modes, reference: Modes) -> tuple[Floats, Floats]:
-    """As `pair`, but without the one sensor, if any, that keeps the modes from looking like the reference's."""
+    """As `pair`. Where shapes pair badly, sensors may be at fault: then by frequency, or without the worst sensor."""
     shapes, sensors = shapes_at(modes, reference.sensors), len(reference.sensors)
     if sensors < 4 or not len(shapes):
         return pair(modes, reference)
@@ -123,11 +125,15 @@ def _pair(modes: Modes, reference: Modes) -> tuple[Floats, Floats]:
     costs = pairing_costs(modes.frequencies, shapes, reference).min(axis=fewer)
     if costs.max() < WELL_PAIRED:
         return pair(modes, reference)
-    each_left_out = np.where(np.eye(sensors, dtype=bool)[:, None], np.nan, shapes)
-    totals = pairing_costs(modes.frequencies, each_left_out, reference).min(axis=1 + fewer).sum(axis=1)
-    if totals.min() > costs.sum() / 2:
-        return pair(modes, reference)
-    rows = paired_rows(modes.frequencies, each_left_out[totals.argmin()], reference)
+    by_frequency = paired_rows(modes.frequencies, shapes, reference, BY_FREQUENCY)
+    ratios = np.log(modes.frequencies[by_frequency] / reference.frequencies)
+    if NOT_FOUND not in by_frequency and np.abs(ratios - np.median(ratios)).max() < UNMOVED:
+        rows = by_frequency
+    else:
+        each_left_out = np.where(np.eye(sensors, dtype=bool)[:, None], np.nan, shapes)
+        totals = pairing_costs(modes.frequencies, each_left_out, reference).min(axis=1 + fewer).sum(axis=1)
+        best = each_left_out[totals.argmin()] if totals.min() < costs.sum() / 2 else shapes
+        rows = paired_rows(modes.frequencies, best, reference)
     found = np.where(rows == NOT_FOUND, np.nan, 1)
     return found * modes.frequencies[rows], turned_back(found[:, None] * shapes[rows], reference)
 

@@ -1,6 +1,6 @@
 """Building the tables and the thresholds, from a structure's physics or from a labelled data set."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import NormalDist
 
 import numpy as np
@@ -24,10 +24,15 @@ DRAW_WORK = 6e9  # multiplications
 
 
 def from_physics(
-    causes: Sequence[Structural], response: Response, reference: Modes, patterns: Floats, max_loss: float
+    causes: Sequence[Structural],
+    response: Response,
+    reference: Modes,
+    max_loss: float,
+    single_changes: Callable[[float], Floats],
 ) -> tuple[list[Cause], Tables]:
-    """`causes` begin with each element's loss, and `patterns` are the slopes to those."""
-    elements, entries = patterns.shape
+    """`causes` begin with each element's loss. For a large structure, `single_changes` gives theirs all at once."""
+    elements = sum(type(cause) is Loss and len(cause.elements) == 1 for cause in causes)
+    entries = reference.frequencies.size + reference.shapes.size
 
     def path(cause: Structural, sizes: Sequence[float]) -> Path:
         modes = [response.modes([cause], np.array([[size]]), reference) for size in sizes if size]
@@ -36,10 +41,11 @@ def from_physics(
         return sizes, np.vstack([np.zeros((len(sizes) - len(changes), entries)), changes])
 
     def slope(cause: Loss) -> Path:
-        return (0, SLOPE_REACH), np.outer([0, flexibility(SLOPE_REACH)], patterns[list(cause.elements)].sum(axis=0))
+        return (0, SLOPE_REACH), np.outer([0, flexibility(SLOPE_REACH)], secants[list(cause.elements)].sum(axis=0))
 
     nodes = sum(len(_sizes(cause, max_loss)) for cause in causes)
     if elements > MOST_EXACT_ELEMENTS or nodes * entries > MOST_VALUES:
+        secants = single_changes(max_loss) / flexibility(max_loss)
         causes = _within_budget([cause for cause in causes if not isinstance(cause, Removal)], elements, entries)
         paths = [slope(one) if isinstance(one, Loss) else path(one, one.SIZES[::2]) for one in causes]
         return _with_gains(causes, paths, np.empty((elements, 0), np.float32), reference)
@@ -61,17 +67,20 @@ def from_terms(linear: Floats, quadratic: Floats, max_loss: float, reference: Mo
 
 
 def fitted_terms(changes: Floats, losses: Floats) -> tuple[Floats, Floats, Floats]:
-    """The linear and quadratic terms that fit complete samples best, and what they leave of each."""
-    added = flexibility(losses)
+    """The linear and quadratic terms that fit complete samples, and what they leave of each."""
+    added, elements = flexibility(losses), losses.shape[1]
+    design, most = np.hstack([added, added**2]), added.max()
     # Where an element has only one size of loss, a little ridge leaves its change to the linear term.
-    design, ridge = (
-        np.hstack([added, added**2]),
-        np.repeat([1e-9, 1e-4], losses.shape[1]) * (added**2).sum(axis=0).mean(),
-    )
-    terms = np.linalg.solve(
-        design.T @ design + np.diag(ridge * np.repeat([1, added.max() ** 2], losses.shape[1])), design.T @ changes
-    )
-    return terms[: added.shape[1]], terms[added.shape[1] :], changes - design @ terms
+    ridge = np.repeat([1e-9, 1e-4 * most**2], elements) * (added**2).sum(axis=0).mean()
+    inverse = np.linalg.inv(design.T @ design + np.diag(ridge))
+    terms = inverse @ (design.T @ changes)
+    left = changes - design @ terms
+    # The fit's own error would pass for signal, and make an element that no sensor sees look visible.
+    halfway = np.hstack([np.eye(elements), most / 2 * np.eye(elements)])
+    chance = np.vecdot(halfway @ inverse, halfway) * changes.shape[1]
+    signal = np.sum(np.square(halfway @ terms) / (left.var(axis=0) + 1e-30), axis=1)
+    shrunk = np.sqrt(np.maximum(1 - chance / (signal + 1e-30), 0.01))[:, None]
+    return shrunk * terms[:elements], shrunk * terms[elements:], left
 
 
 def signal_limit(tables: Tables) -> float:

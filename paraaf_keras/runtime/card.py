@@ -14,6 +14,7 @@ from paraaf_keras.inference.causes import Cause, cause_from_metadata
 from paraaf_keras.inference.healthy import HealthyState
 from paraaf_keras.inference.healthy.storage import unpacked
 from paraaf_keras.inference.measurement import Measurement
+from paraaf_keras.inference.priors import WIDESPREAD
 from paraaf_keras.inference.screen import Limits, Screen
 from paraaf_keras.inference.tables import Tables
 from paraaf_keras.modal.noise import Noise
@@ -102,9 +103,12 @@ class Card:
     def to_metadata(self) -> dict[str, Any]:
         """Plain JSON values."""
         tables = vars(self.tables)
-        scales = np.abs(self.tables.changes).max(axis=1, keepdims=True) + 1e-30
+        scales = np.abs(self.tables.changes).max(axis=1, keepdims=True) / 127 + 1e-30
+        scaled = self.tables.changes / scales
         arrays = {name: tables[name] for name in ("owners", "starts", "sizes", "log_priors", "extended", "curvature")}
-        arrays |= {"changes": (self.tables.changes / scales).astype(np.float16), "scales": scales}
+        # Without curvature the tables only give directions to a large structure's physics, and a byte a value will do.
+        stored = scaled.astype(np.float16) if self.tables.curvature.size else scaled.round().astype(np.int8)
+        arrays |= {"changes": stored, "scales": scales}
         return {
             "kind": KIND,
             "format_version": FORMAT_VERSION,
@@ -186,7 +190,7 @@ def _from_version_1(metadata: dict[str, Any], common: dict[str, Any]) -> Card:
         lasting=1 / (cases + 1) if cases else 0.0,
     )
     causes, tables = from_terms(linear, quadratic, stored["max_loss"], reference)
-    limits = Limits(stored["score_limit"], signal_limit(tables), MOST_SLACK_OF_TABLES, not_as_drawn=0.1)
+    limits = Limits(stored["score_limit"], signal_limit(tables), MOST_SLACK_OF_TABLES, not_as_drawn=WIDESPREAD)
     return Card(
         **common,
         max_loss=stored["max_loss"],

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paraaf_keras.inference.causes import Loss, SensorFault, Support, Wear
+from paraaf_keras.inference.causes import Loss, Mass, SensorFault, Support, Wear
 from paraaf_keras.inference.estimate import Estimate
 from paraaf_keras.inference.findings import Finding, Places, element_estimate
 from paraaf_keras.inference.measurement import Measurement
@@ -100,7 +100,12 @@ class Conclusion:
         )
 
     def _doubts(self) -> set[Doubt]:
-        leader = self._leader
+        leader, misidentified = self._leader, len(self._leader.having(Misidentified))
+        # Modes that are set aside must not excuse a fall in most frequencies.
+        fall = -np.nanmedian(self._measurement.change[: len(self._measurement.frequencies)])
+        excused = (
+            misidentified and not self._sure and not leader.having(Mass) and fall > self._card.healthy.uniform_limit
+        )
         raised = {
             Doubt.UNSEEN: len(self._measurement.expectation.unseen),
             Doubt.WEATHER: self._weather,
@@ -108,7 +113,7 @@ class Conclusion:
             Doubt.NOISY: leader.having(NoisyRecord),
             Doubt.WIDESPREAD: leader.having(Widespread) and not self._weather,
             Doubt.UNEXPLAINED: not self._weather
-            and (leader.having(Unexplained) or len(leader.having(Misidentified)) > MOST_MISIDENTIFIED),
+            and (leader.having(Unexplained) or misidentified > MOST_MISIDENTIFIED or excused),
         }
         return {doubt for doubt, holds in raised.items() if holds}
 

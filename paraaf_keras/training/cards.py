@@ -1,6 +1,7 @@
 """What a verdict needs besides the network, from a twin or from a labelled data set."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from paraaf_keras.modal.dataset import Dataset
 from paraaf_keras.modal.types import Modes
 from paraaf_keras.runtime.baselines import with_margin
 from paraaf_keras.runtime.card import MOST_SLACK, Card, encoded
+from paraaf_keras.simulation.layout import single_changes
 from paraaf_keras.simulation.twin import Twin
 
 FITTED_SAMPLES = 50_000
@@ -29,7 +31,7 @@ def card_of_twin(twin: Twin, preset: str) -> Card:
     arrays = physics_arrays(released)
     physics = Physics(arrays, twin.reference)
     causes, tables = tabulation.from_physics(
-        structural_causes(released, physics), physics, twin.reference, twin.patterns, structure.max_loss
+        structural_causes(released, physics), physics, twin.reference, structure.max_loss, partial(single_changes, twin)
     )
     card = replace(
         _card(structure.name, preset, structure.element_names, twin.healthy, causes, tables),
