@@ -8,7 +8,7 @@ from keras import ops
 from scipy.linalg import block_diag
 
 from paraaf_keras.networks.model import ParaAF
-from paraaf_keras.networks.preprocessing import FEATURE_LIMIT
+from paraaf_keras.networks.preprocessing import FEATURE_LIMIT, blockwise
 
 
 def folded(model: ParaAF) -> Callable[[Any], dict[str, Any]]:
@@ -21,7 +21,9 @@ def folded(model: ParaAF) -> Callable[[Any], dict[str, Any]]:
     def estimate(change: Any) -> dict[str, Any]:
         gaps = ops.isnan(change)
         centred = ops.where(gaps, np.float64(0), change - offset)
-        values = scaled = _limited(ops.cast(ops.matmul(centred, matrix), model.scaling.output_dtype))
+        values = scaled = _limited(
+            ops.cast(blockwise(centred, matrix, model.scaling.blocks), model.scaling.output_dtype)
+        )
         for kernel, bias in encoders:
             values = model.encoders[0][0].activation(ops.matmul(values, kernel) + bias)
         if model.shortcut and model.gaps:

@@ -64,7 +64,7 @@ class ParaAF(keras.Model):
         modes, sensors = reference.shapes.shape
         widths, seeds = self.input_widths, iter(np.random.default_rng(self.seed).integers(SEEDS, size=10_000).tolist())
         self.change = ModalChange(reference.frequencies.tolist(), reference.shapes.tolist(), name="change")
-        self.scaling = Scaling(self._precision, name="scaling")
+        self.scaling = Scaling(self._precision, tuple(widths.values()), name="scaling")
         self.encoders = [
             [self._encoder(branch, level, next(seeds)) for branch in (widths if self.preset.parallel else ["serial"])]
             for level in range(len(self.preset.shape_units))

@@ -1,6 +1,7 @@
 """The layers before the branches. They work in float64: mirror elements differ in the fifth digit of a shape."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 import keras
@@ -12,6 +13,15 @@ from paraaf_keras.modal.change import TINY
 from paraaf_keras.modal.types import Modes
 
 FEATURE_LIMIT = 30.0  # keeps a wild measurement from driving the network to infinity
+MOST_DENSE = 256  # inputs for which one product is quicker than one for each block
+
+
+def blockwise(values: Any, matrix: Any, blocks: Sequence[int]) -> Any:
+    """values @ matrix, for a block diagonal matrix."""
+    if sum(blocks) <= MOST_DENSE:
+        return ops.matmul(values, matrix)
+    parts = [slice(start, end) for start, end in pairwise(accumulate(blocks, initial=0))]
+    return ops.concatenate([ops.matmul(values[:, part], matrix[part, part]) for part in parts], axis=1)
 
 
 @keras.saving.register_keras_serializable("paraaf_keras", "ModalChangeV2")
@@ -47,11 +57,14 @@ class ModalChange(keras.layers.Layer):
 
 @keras.saving.register_keras_serializable("paraaf_keras")
 class Scaling(keras.layers.Layer):
-    """(x - offset) @ matrix, as `output_dtype`. Both are fitted to the data, not trained. NaN counts as the offset."""
+    """(x - offset) @ matrix, as `output_dtype`. Both are fitted to the data, not trained. NaN counts as the offset.
 
-    def __init__(self, output_dtype: str = "float32", **kwargs: Any) -> None:
+    `blocks` are the widths of the blocks on the matrix's diagonal, if it is known to hold nothing else.
+    """
+
+    def __init__(self, output_dtype: str = "float32", blocks: Sequence[int] = (), **kwargs: Any) -> None:
         super().__init__(**{"dtype": "float64"} | kwargs)
-        self.output_dtype = output_dtype
+        self.output_dtype, self.blocks = output_dtype, tuple(blocks)
 
     def build(self, shape: tuple[Any, int]) -> None:
         self.offset = self.add_weight(shape=shape[1:], initializer="zeros", trainable=False, name="offset")
@@ -59,10 +72,12 @@ class Scaling(keras.layers.Layer):
 
     def call(self, values: Any) -> Any:
         centred = ops.where(ops.isnan(values), ops.zeros((), self.dtype), values - self.offset)
-        return ops.clip(ops.cast(ops.matmul(centred, self.matrix), self.output_dtype), -FEATURE_LIMIT, FEATURE_LIMIT)
+        return ops.clip(
+            ops.cast(blockwise(centred, self.matrix, self.blocks), self.output_dtype), -FEATURE_LIMIT, FEATURE_LIMIT
+        )
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"output_dtype": self.output_dtype}
+        return super().get_config() | {"output_dtype": self.output_dtype, "blocks": self.blocks}
 
 
 @keras.saving.register_keras_serializable("paraaf_keras")

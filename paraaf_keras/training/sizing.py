@@ -10,12 +10,12 @@ from paraaf_keras.networks.presets import Preset
 if TYPE_CHECKING:
     from paraaf_keras.networks.model import ParaAF
 
-SAMPLES_PER_OUTPUT = 5000
-FEWEST_SAMPLES, MOST_SAMPLES = 30_000, 300_000
+SAMPLES_PER_OUTPUT = 4000
+FEWEST_SAMPLES, MOST_SAMPLES = 30_000, 250_000
 MOST_VALUES = 200_000_000  # in the samples, labels included, so that training fits in a few GB
 HELD_OUT, HELD_OUT_VALUES = 6000, 4_000_000
-LEAST_STEPS = 250  # in an epoch
-EPOCHS, DECAY = 6, 0.02
+LEAST_STEPS = 150  # in an epoch
+EPOCHS, DECAY = 12, 0.05
 FIXED_NOISE_DECAY = 20_000  # over the number of samples: noise that never changes is otherwise memorised
 
 
@@ -47,5 +47,5 @@ def schedule(preset: Preset, training: Dataset, fresh_noise: bool) -> Schedule:
         usual = Schedule(int(np.clip(samples // LEAST_STEPS, 128, 1024)), EPOCHS, DECAY)
     else:
         decay = DECAY if training.noise == "clean" else min(FIXED_NOISE_DECAY / samples, 3.0)
-        usual = Schedule(128, max(EPOCHS, min(150_000 // samples, 60)), decay)
+        usual = Schedule(128, max(EPOCHS, min(200_000 // samples, 40)), decay)
     return usual._replace(**{name: value for name in usual._fields if (value := getattr(preset, name)) is not None})
