@@ -15,7 +15,7 @@ class Preset:
     """
 
     name: str
-    stack: tuple[int, ...] | None  # widths of the regression stack
+    stack: tuple[int, ...] | None  # widths of the regression stack; of a residual block, its inner width
     # Widths of each branch's encoders, an entry a level. A serial network has one branch, with `shape_units`.
     frequency_units: tuple[int, ...] = (9,)
     shape_units: tuple[int, ...] = (13,)
@@ -35,7 +35,7 @@ class Preset:
     batch_size: int | None = 128
     learning_rate: float = 2e-3
     encoder_epochs: int = 10  # for each level
-    stack_epochs: int = 8  # for each layer
+    stack_epochs: int = 8  # for each layer; 0 for none, which suits residual blocks: they start near the identity
     fine_tune_epochs: int | None = 50
     decoupled_decay: float | None = 0.0  # of every weight, as in AdamW
 
@@ -52,10 +52,8 @@ class Preset:
 
     def stack_for(self, outputs: int) -> tuple[int, ...]:
         """The widths of the stack that tells so many elements or regions apart."""
-        width, layers = (
-            (96, 3) if outputs <= 10 else (128, 3) if outputs <= 30 else (128, 4) if outputs <= 100 else (256, 3)
-        )
-        return self.stack or layers * (width,)
+        sizes = {10: (64, 96, 96), 30: (96, 96, 96, 96), 100: (176, 96, 96, 96)}
+        return self.stack or next((widths for most, widths in sizes.items() if outputs <= most), (320, 160, 160))
 
 
 _PARA_AF = Preset("para-af", stack=(90, 85, 80, 75, 70))
@@ -63,8 +61,8 @@ _SAF = replace(_PARA_AF, name="saf", stack=(90, 80, 70), parallel=False, shape_u
 _PLUS = Preset(
     DEFAULT_PRESET,
     stack=None,
-    frequency_units=(16,),
-    shape_units=(16,),
+    frequency_units=(8,),
+    shape_units=(8,),
     weight_decay=1e-6,
     shortcut=True,
     residual=True,
@@ -72,9 +70,9 @@ _PLUS = Preset(
     tune_encoders=True,
     samples=None,
     batch_size=None,
-    learning_rate=4e-3,
+    learning_rate=6e-3,
     encoder_epochs=1,
-    stack_epochs=1,
+    stack_epochs=0,
     fine_tune_epochs=None,
     decoupled_decay=None,
 )

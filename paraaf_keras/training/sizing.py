@@ -14,8 +14,8 @@ SAMPLES_PER_OUTPUT = 4000
 FEWEST_SAMPLES, MOST_SAMPLES = 30_000, 250_000
 MOST_VALUES = 200_000_000  # in the samples, labels included, so that training fits in a few GB
 HELD_OUT, HELD_OUT_VALUES = 6000, 4_000_000
-LEAST_STEPS = 150  # in an epoch
-EPOCHS, DECAY = 12, 0.05
+LEAST_STEPS = 120  # in an epoch
+EPOCHS, DECAY = 14, 0.02
 FIXED_NOISE_DECAY = 20_000  # over the number of samples: noise that never changes is otherwise memorised
 
 
@@ -44,7 +44,7 @@ def schedule(preset: Preset, training: Dataset, fresh_noise: bool) -> Schedule:
     samples = len(training)
     if fresh_noise or samples > 100_000:
         # Fewer samples need smaller batches, to get enough steps.
-        usual = Schedule(int(np.clip(samples // LEAST_STEPS, 128, 1024)), EPOCHS, DECAY)
+        usual = Schedule(int(np.clip(samples // LEAST_STEPS, 128, 2048)), EPOCHS, DECAY)
     else:
         decay = DECAY if training.noise == "clean" else min(FIXED_NOISE_DECAY / samples, 3.0)
         usual = Schedule(128, max(EPOCHS, min(200_000 // samples, 40)), decay)

@@ -93,7 +93,9 @@ def pretrain_stack(
     callbacks: Callbacks = (),
 ) -> Histories:
     """Train each layer of the stack, with a linear output, against the labels: equations 10 and 11."""
-    descent = Descent.of(model, training, corruption, epochs or model.preset.stack_epochs, callbacks)
+    if not (epochs := epochs or model.preset.stack_epochs):
+        return {}
+    descent = Descent.of(model, training, corruption, epochs, callbacks)
     histories: Histories = {}
     with _coded(model, training[:PRETRAINING_SAMPLES], validation, corruption) as coded:
         (x, y), (held_out, labels), objective = coded
