@@ -52,7 +52,7 @@ def epoch():
     training, validation, _ = paraaf.simulate(frame, 12_400).split()
     model = paraaf.build_model(paraaf.compute_modes(frame), 70, "para-af")
     paraaf.fit_scaling(model, training)
-    data = {"x": training.inputs, "y": training.stiffness_loss.astype(np.float32), "epochs": 8, "batch_size": BATCH}
+    data = {"x": training.inputs, "y": training.stiffness_loss.astype(np.float32), "epochs": 25, "batch_size": BATCH}
     data["validation_data"] = validation.inputs, validation.stiffness_loss.astype(np.float32)
     plain, whole, staged = Clock(), Clock(), Clock()
     model.compile("adam", "mse")

@@ -14,7 +14,7 @@ from paraaf_keras.modal.change import modal_change, uniform_direction
 from paraaf_keras.modal.pairing import pair
 from paraaf_keras.modal.types import BadCase, Modes
 
-DRAWS, MOST_VALUES = 40_000, 30_000_000
+DRAWS, MOST_VALUES = 100_000, 30_000_000
 DRIFT_SHARE = 0.4
 PAST_LIMIT = 1.1  # uniform changes reach a tenth past their limit, so that it is no edge
 GAP_SHARE = 0.08

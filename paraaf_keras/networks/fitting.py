@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from paraaf_keras.networks.backend import require_tensorflow
+from paraaf_keras.networks.steps import QuickSteps
 
 Arrays = Any  # an array, or a list or dict of arrays, samples first
 
@@ -35,6 +36,10 @@ def fit(
     """
     require_tensorflow()
     training, validation = _tensors((x, y)), validation_data and _tensors(validation_data)
+    stepper = model
+    if QuickSteps.suit(model) and isinstance(x, dict):
+        stepper = QuickSteps(model)
+        training, validation = (data and (stepper.prepared(data[0]), data[1]) for data in (training, validation))
     samples = len(keras.tree.flatten(y)[0])
     batch_size = min(batch_size, samples)
     steps = samples // batch_size
@@ -42,7 +47,7 @@ def fit(
     @tf.function(jit_compile=jit_compile, autograph=False)
     def run(data: Arrays, order: tf.Tensor, first: tf.Tensor, end: tf.Tensor) -> None:
         def step(index: tf.Tensor) -> list[tf.Tensor]:
-            model.train_step(keras.tree.map_structure(lambda array: tf.gather(array, order[index]), data))
+            stepper.train_step(keras.tree.map_structure(lambda array: tf.gather(array, order[index]), data))
             return [index + 1]
 
         tf.while_loop(lambda index: index < end, step, [first])
@@ -52,7 +57,7 @@ def fit(
         logs = model.get_metrics_result()
         model.reset_metrics()
         if held_out is not None:
-            logs |= {f"val_{name}": value for name, value in model.test_step(held_out).items()}
+            logs |= {f"val_{name}": value for name, value in stepper.test_step(held_out).items()}
             model.reset_metrics()
         return logs
 

@@ -52,7 +52,7 @@ class Preset:
 
     def stack_for(self, outputs: int) -> tuple[int, ...]:
         """The widths of the stack that tells so many elements or regions apart."""
-        sizes = {10: (64, 96, 96), 30: (96, 96, 96, 96), 100: (176, 96, 96, 96)}
+        sizes = {10: (64, 96, 96), 30: (96, 96, 96, 96), 100: (128, 112, 112, 112)}
         return self.stack or next((widths for most, widths in sizes.items() if outputs <= most), (320, 160, 160))
 
 
@@ -61,8 +61,8 @@ _SAF = replace(_PARA_AF, name="saf", stack=(90, 80, 70), parallel=False, shape_u
 _PLUS = Preset(
     DEFAULT_PRESET,
     stack=None,
-    frequency_units=(8,),
-    shape_units=(8,),
+    frequency_units=(16,),
+    shape_units=(16,),
     weight_decay=1e-6,
     shortcut=True,
     residual=True,

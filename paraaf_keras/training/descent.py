@@ -18,7 +18,7 @@ from paraaf_keras.training.sizing import schedule
 Callbacks = Sequence[keras.callbacks.Callback]
 Histories = dict[str, dict[str, list[float]]]  # fit -> "loss", "error", "val_loss", "val_error" -> a value an epoch
 
-STEPS_PER_TURN = 45  # of the optimiser's axes
+STEPS_PER_TURN = 64  # of the optimiser's axes
 FEW_STEPS = 700  # too few to repay XLA's compilation
 
 

@@ -13,9 +13,10 @@ if TYPE_CHECKING:
 SAMPLES_PER_OUTPUT = 4000
 FEWEST_SAMPLES, MOST_SAMPLES = 30_000, 250_000
 MOST_VALUES = 200_000_000  # in the samples, labels included, so that training fits in a few GB
-HELD_OUT, HELD_OUT_VALUES = 6000, 4_000_000
+HELD_OUT, HELD_OUT_VALUES = 15_000, 4_000_000
 LEAST_STEPS = 120  # in an epoch
-EPOCHS, DECAY = 14, 0.02
+FEWEST_EPOCHS, MOST_EPOCHS, DECAY = 12, 24, 0.03
+MOST_WORK = 2_000_000_000  # measured values that fine-tuning reads, over all epochs
 FIXED_NOISE_DECAY = 20_000  # over the number of samples: noise that never changes is otherwise memorised
 
 
@@ -35,7 +36,7 @@ def sample_count(model: "ParaAF", effort: float = 1.0) -> int:
 
 
 def held_out_count(samples: int, elements: int) -> int:
-    """How many validation cases to simulate beside so many for training, and as many test cases."""
+    """How many test cases to simulate beside so many for training."""
     return min(HELD_OUT, samples // 4, HELD_OUT_VALUES // elements)
 
 
@@ -44,8 +45,11 @@ def schedule(preset: Preset, training: Dataset, fresh_noise: bool) -> Schedule:
     samples = len(training)
     if fresh_noise or samples > 100_000:
         # Fewer samples need smaller batches, to get enough steps.
-        usual = Schedule(int(np.clip(samples // LEAST_STEPS, 128, 2048)), EPOCHS, DECAY)
+        epochs = np.clip(
+            MOST_WORK // (training.frequencies.size + training.mode_shapes.size), FEWEST_EPOCHS, MOST_EPOCHS
+        )
+        usual = Schedule(int(np.clip(samples // LEAST_STEPS, 128, 2048)), int(epochs), DECAY)
     else:
         decay = DECAY if training.noise == "clean" else min(FIXED_NOISE_DECAY / samples, 3.0)
-        usual = Schedule(128, max(EPOCHS, min(200_000 // samples, 40)), decay)
+        usual = Schedule(128, max(FEWEST_EPOCHS, min(200_000 // samples, 40)), decay)
     return usual._replace(**{name: value for name in usual._fields if (value := getattr(preset, name)) is not None})

@@ -131,4 +131,4 @@ def _simulated(twin: Twin, count: int, fresh_noise: bool, rng: np.random.Generat
     if not fresh_noise:
         return twin.sample(count, rng).split(int(rng.integers(2**31)))
     held_out = held_out_count(count, len(twin.structure.element_names))
-    return twin.sample(count, rng, measured=False), twin.sample(held_out, rng), twin.sample(held_out, rng)
+    return twin.sample(count, rng, measured=False), twin.sample(held_out // 3, rng), twin.sample(held_out, rng)

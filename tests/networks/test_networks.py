@@ -118,3 +118,14 @@ def test_corruption_has_the_baselines_gaps(frame):
     assert np.nanstd(changes[:, 7:], axis=0) == pytest.approx(
         twin.healthy.sample(4000, np.random.default_rng(0)).std(axis=0)[7:], rel=0.1
     )
+
+
+def test_the_quick_steps_of_a_model_match_its_own(frame, data):
+    models = [build_model(compute_modes(frame), 70, replace(PRESETS["para-af"], stack=(9,)), seed=0) for _ in range(2)]
+    for model in models:
+        fit_scaling(model, data)
+        model.compile(keras.optimizers.SGD(0.5), "mse", metrics=["mae"])
+    x, y = data.inputs, data.stiffness_loss
+    plain = models[0].fit(x, y, epochs=3, batch_size=300, validation_data=(x, y), verbose=0)
+    fast = fit(models[1], x, y, epochs=3, batch_size=300, validation_data=(x, y), jit_compile=False)
+    assert fast.history == {name: pytest.approx(values, rel=1e-4) for name, values in plain.history.items()}
