@@ -19,6 +19,7 @@ TAIL_EVIDENCE = 4.0  # log likelihood that a tail must gain: 0.2% of Gaussian ba
 MOST_HIDDEN = 24
 CASES_PER_HIDDEN = 4
 ENTRY_PRIOR = 60  # cases' worth of belief that a shape's noise is a level for its mode times one for its sensor
+CASES_FOR_ALL = 10  # for each element of the covariance
 STEPS = 8
 
 
@@ -197,4 +198,6 @@ def _shared_directions(posterior: Posterior) -> Floats:
     _, singular, rows = np.linalg.svd(whitened, full_matrices=False)
     entries = (posterior.freedom.sum(axis=0) / counts).sum()
     edge = 1 + (np.sqrt(entries) + 1) / np.sqrt(len(whitened))
+    if len(whitened) >= CASES_FOR_ALL * len(counts) ** 2:
+        return (0.5 * rows)[: len(counts) // 2]  # gaps blunt the test, and so many cases can afford a factor too many
     return (np.sqrt(np.maximum(singular**2 - 1, 0))[:, None] * rows)[singular > edge]
