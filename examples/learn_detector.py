@@ -4,10 +4,7 @@ from itertools import count
 
 import numpy as np
 
-from paraaf_keras.runtime.detector import Detector
-from paraaf_keras.simulation.ambient import simulate_record
-from paraaf_keras.structures.loading import load_structure
-from paraaf_keras.training.learning import learn
+from paraaf_keras import Detector, learn, load_structure, simulate_record
 
 frame, weather, seeds = load_structure("frame7"), np.random.default_rng(0), count()
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from types import MappingProxyType
 from typing import Any
 
@@ -51,6 +52,7 @@ class HealthyState:
         deviations = noise.with_rounding(reference).at_least(LEAST_DEVIATION).deviations(reference)
         none = np.empty((0, len(deviations)))
         scatter, rest = leading(none if patterns is None else noise.stiffness * patterns, deviations, reference)
+        scatter = np.vstack([scatter, _repulsion(reference, scatter)])
         return cls(
             reference, 0, noise, np.arange(len(reference.frequencies)), np.hypot(deviations, rest), scatter, none
         )
@@ -131,6 +133,20 @@ def free_directions(reference: Modes) -> Floats:
     for row, (mode, other) in enumerate(pairs):
         shapes[row, mode] = reference.shapes[other]
     return np.hstack([np.zeros((len(pairs), count)), shapes.reshape(len(pairs), count * sensors)])
+
+
+def _repulsion(reference: Modes, scatter: Floats) -> Floats:
+    """Factors that part close frequencies. Scatter couples their modes, and so pushes them apart in the second order.
+
+    The push is far from normal, so each factor is sized to cover it at a coupling of three standard deviations.
+    """
+    rows = []
+    for lower, upper in (pair for group in close_groups(reference) for pair in pairwise(group)):
+        gap = np.log(reference.frequencies[upper] / reference.frequencies[lower])
+        coupling = np.sqrt(2 * np.sum(scatter[:, [lower, upper]] ** 2))
+        rows.append(np.zeros(scatter.shape[1]))
+        rows[-1][[lower, upper]] = np.array([-0.5, 0.5]) * (np.hypot(gap, 3 * coupling) - gap) / 2.5
+    return np.reshape(rows, (-1, scatter.shape[1]))
 
 
 def leading(factors: Floats, deviations: Floats, reference: Modes) -> tuple[Floats, Floats]:
