@@ -73,7 +73,7 @@ def in_chunks(
     results = zip(progress(chunks, "simulating"), run_chunks(work, jobs, scheduler), strict=True)
     whole: list[Floats] = []
     for chunk, parts in results:
-        whole = whole or [np.empty((count, *part.shape[1:])) for part in parts]
+        whole = whole or [np.empty((count, *part.shape[1:]), part.dtype) for part in parts]
         whole[0][chunk], whole[1][chunk] = parts
     return whole[0], whole[1]
 

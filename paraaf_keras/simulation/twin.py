@@ -175,4 +175,6 @@ def _measure(
     changes = simulator.changes(losses, 0.0, model_error, rng)
     if noisy:
         changes += healthy.sample(len(changes), rng)
-    return apply_change(changes, healthy.reference)
+    frequencies, shapes = apply_change(changes, healthy.reference)
+    # Noise-free samples are the many that training holds. The noise that it adds dwarfs the rounding of float32.
+    return frequencies, shapes if noisy or healthy.noise.name == "clean" else shapes.astype(np.float32)
