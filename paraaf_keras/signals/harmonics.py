@@ -10,6 +10,7 @@ from paraaf_keras.signals.peaks import CHANCE, WANDER, Z_1000, Peak, chance_of_r
 from paraaf_keras.signals.spectra import Complexes, power
 
 SOURCES = 4  # the strongest modes, which alone swing far enough to make harmonics
+FAINT_LOSS = 0.01  # the chance that a faint mode in a short record passes for a harmonic
 REACH = 4  # half-bandwidths to each side that hold a peak's motion
 
 
@@ -45,7 +46,15 @@ def is_harmonic(peak: Peak, modes: Sequence[Peak]) -> bool:
         if own.is_decay and len(factors) <= 3 and abs(root - own.root) < tolerance:
             return True
         is_new = not any((mode, -sign) in factors for mode, sign in factors)  # else it is one of the modes, modulated
-        if is_new and not own.is_exact and _is_product(peak, factors):
+        if not is_new or own.is_exact:
+            continue
+        # A faint peak exactly on a product is a rare accident in itself, so its phase has less to prove. Cubes must be
+        # fainter, since the modes of a building are near 1 : 3 : 5.
+        accident = (
+            (2 * len(sources)) ** len(factors) / 4 * max(abs(root.imag - own.root.imag), own.spread) / own.root.imag
+        )
+        is_faint = peak.size * (4 if len(factors) == 2 else 10) < max(mode.size for mode, _ in factors)
+        if _is_product(peak, factors, chance=min(max(FAINT_LOSS / accident * is_faint, CHANCE), 0.5)):
             return True
     return False
 
@@ -68,14 +77,12 @@ def _is_modulated(peak: Peak, source: Peak, reach: float) -> bool:
     return _keeps_step(own**2, other**2, [peak, source] * 2, least=0.02, chance=CHANCE)
 
 
-def _is_product(peak: Peak, factors: Sequence[tuple[Peak, int]]) -> bool:
+def _is_product(peak: Peak, factors: Sequence[tuple[Peak, int]], chance: float) -> bool:
     peaks = [peak, *(mode for mode, _ in factors)]
     times = max(one.moments(one.reach(REACH)) for one in peaks)
     # Each motion is put back at its true frequency, so that the product has that of the sum.
     own, *motions = (one.motion(one.reach(REACH), times) * turning(one.line(-one.reach(REACH)), times) for one in peaks)
     signed = [motion if sign > 0 else motion.conj() for motion, (_, sign) in zip(motions, factors, strict=True)]
-    # Products of several modes lie everywhere, but only one mode in 20 lies on a multiple of a far stronger one.
-    chance = 20 * CHANCE if len(set(factors)) == 1 and peak.size < 0.1 * peaks[1].size else CHANCE
     return _keeps_step(own, np.prod(signed, axis=0), peaks, least=0.2, chance=chance)
 
 

@@ -61,7 +61,7 @@ def transform(record: Record, columns: Sequence[int]) -> Spectrum:
         scaled = np.zeros((min(together, len(columns) - first), length), np.float32)
         for row, (place, (values, known)) in zip(scaled, channels, strict=False):
             gains[place] = 1 / (np.sqrt(values @ values / known) or 1.0)
-            row[:count] = values * (gains[place] * np.sqrt(length / known))
+            np.multiply(values, gains[place] * np.sqrt(length / known), out=row[:count])
             steps = np.diff(row[:count])[: (count - 1) // parts * parts].reshape(parts, -1)
             energies += np.vecdot(steps, steps)
             longest = max(longest, known)
