@@ -76,7 +76,7 @@ def growth(work: Path) -> Rows:
     losses, inside = np.linspace(0, 0.4, 200), []
     for seed, element in enumerate(np.random.default_rng(0).choice(NEXT_TO_JOINTS, 6, replace=False).tolist()):
         frame = Frame(FRAME7, seed=seed)
-        predictor = trained(work / "frame", FRAME7, frame.baseline(30))
+        predictor = trained(work / "opensees", FRAME7, frame.baseline(30))
         cases = (frame.cases(1, Loss(float(loss), (element,)))[0].modes for loss in losses)
         with closing(played(predictor, cases)) as store:
             tracks = [(track, store.sizes(track.number)) for track in store.tracks()]

@@ -5,9 +5,10 @@ import pytest
 from paraaf_keras.errors import InputError
 from paraaf_keras.gateway.alarms import clear_alarm
 from paraaf_keras.gateway.history import list_events, list_tracks, write_history_modes
-from paraaf_keras.modal.files import read_modes
+from paraaf_keras.modal.files import read_modes, write_modes
 from paraaf_keras.runtime.predictor import Predictor
 from paraaf_keras.runtime.results import Finding, Prediction
+from paraaf_keras.signals.identification import identify
 from paraaf_keras.simulation.ambient import Earthquake
 
 QUAKE = {"earthquake": Earthquake(peak=0.3, start=300)}
@@ -37,7 +38,9 @@ def sizes(folder):
     return {each["elements"][0]: each["stiffness_loss"] for each in alarm.findings if each["seen"]}
 
 
-def test_a_new_place_and_real_growth_each_go_out_once_and_an_odd_record_never(folder, log):
+def test_a_new_place_and_real_growth_each_go_out_once_and_an_odd_record_never(folder, log, simulate):
+    write_modes(folder.path / "healthy.csv", [identify(simulate(500 + seed)).modes for seed in range(8)])
+    folder.configure('baseline = "healthy.csv"', parts=["model"])
     assert log(*[{2: 0.12}] * 6) == [(3, "damage", "raised")]
     assert log({2: 0.25, 4: 0.2}, *[{2: 0.12}] * 3) == []
     assert log(*[{2: 0.12, 4: 0.28}] * 4) == [(2, "damage", "updated")]
