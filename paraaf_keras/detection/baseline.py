@@ -57,9 +57,13 @@ def learn_from_records(records: Sequence[Healthy]) -> tuple[ModalJudge, dict[int
 
     def health(state: HealthyState) -> Health:
         bare = Health(state, duration, 2 * errors.diagonal(axis1=1, axis2=2))
-        hidden = WIDENING * _beyond_errors(state, errors + bare.least_variances * np.eye(centre.shape[1]))
+        noise, climate = errors + bare.least_variances * np.eye(centre.shape[1]), state.climate
+        if frost := climate.frost:
+            climate = replace(climate, frost=replace(frost, factors=_beyond_errors(frost.factors, noise, frost.cases)))
+        hidden = WIDENING * _beyond_errors(state.hidden, noise, state.cases)
         spread = float(np.hypot(WIDENING * state.uniform_spread, UNIFORM_DRIFT))
-        return replace(bare, state=replace(state, hidden=hidden, uniform_spread=spread, allowance=UNIFORM_DRIFT))
+        state = replace(state, hidden=hidden, uniform_spread=spread, allowance=UNIFORM_DRIFT, climate=climate)
+        return replace(bare, state=state)
 
     heights = fit_heights(np.array([each.heights for each in signatures]), frequencies)
     judge = ModalJudge(
@@ -104,12 +108,12 @@ def _typical_errors(signatures: Sequence[Signature], resonance: int) -> Floats:
     return errors[sizes <= np.quantile(sizes[complete], 0.75)].mean(axis=0)
 
 
-def _beyond_errors(state: HealthyState, errors: Floats) -> Floats:
-    """The hidden factors that are more than the errors of measurement, which each record brings for itself."""
-    whitened = per_resonance(np.linalg.inv(np.linalg.cholesky(errors)), tabled(state.hidden, len(errors)))
+def _beyond_errors(factors: Floats, errors: Floats, cases: int) -> Floats:
+    """The factors that are more than the errors of measurement, which each record brings for itself."""
+    whitened = per_resonance(np.linalg.inv(np.linalg.cholesky(errors)), tabled(factors, len(errors)))
     variances, turns = np.linalg.eigh(whitened @ whitened.T)
-    edge = (1 + np.sqrt(len(state.deviations) / state.cases)) ** 2  # pure noise ends here (Marchenko and Pastur)
-    return turns.T[variances > edge] @ state.hidden
+    edge = (1 + np.sqrt(factors.shape[1] / cases)) ** 2  # pure noise ends here (Marchenko and Pastur)
+    return turns.T[variances > edge] @ factors
 
 
 def _held_out_scores(
