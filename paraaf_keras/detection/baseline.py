@@ -135,7 +135,8 @@ def _held_out_scores(
 def threshold_for(scores: Floats) -> float:
     """A bound for new healthy scores, never below what chance gives.
 
-    From few scores it is a prediction, with more room the more they exceed chance. From many it is their quantile.
+    From few scores it is a prediction, with more room the more they exceed chance, up to twice the highest.
+    From many it is their quantile.
     """
     roots = np.cbrt(scores)  # about Gaussian
     middle, high = np.quantile(roots, [0.5, 0.84])
@@ -143,4 +144,5 @@ def threshold_for(scores: Floats) -> float:
     ordinary = scores[scores <= OUTLIER * max(predicted**3, 1)]
     if len(scores) >= CASES_TO_COUNT:
         return max(1.0, float(np.quantile(ordinary, 1 - COUNTED_FALSE_ALARMS)))
-    return float(max(1, 1.05 * max(predicted**3, np.quantile(ordinary, 0.98, method="lower"))) ** 1.25)
+    bound = max(1, 1.05 * max(predicted**3, np.quantile(ordinary, 0.98, method="lower"))) ** 1.25
+    return float(max(1, min(bound, 2 * ordinary.max())))

@@ -163,7 +163,7 @@ class Comparison:
             self._expected, self.distance = replace(narrow, note=""), usual
             return ""
         note = self._expected.note
-        shifted = usual.score > self._judge.threshold and self._common_shift(usual.score)
+        shifted = abs(self._shift()) > UNIFORM_DRIFT and self._common_shift(np.inf)
         return f"{shifted}; {_clause(note)}" if shifted else f"{_clause(note)}; nothing else stands out"
 
     def _too_little(self) -> str:
