@@ -52,7 +52,10 @@ from .structures.loading import load_structure as load_structure
 from .structures.model import Structure as Structure
 from .structures.modes import compute_modes as compute_modes
 from .structures.opensees.building import from_opensees as from_opensees
+from .structures.sensitivity import sensitivities as sensitivities
+from .structures.solvers import make_solver as make_solver
 from .structures.starters import write_template as write_template
+from .structures.updating import tune as tune
 from .training.calibration import calibrate as calibrate
 from .training.demo import run_demo as run_demo
 from .training.export import export_onnx as export_onnx

@@ -1,5 +1,6 @@
 """From a Keras model to a checked ONNX file."""
 
+import logging
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -35,7 +36,9 @@ def convert(model: Function, samples: Mapping[str, np.ndarray]) -> onnx.ModelPro
     """The graph for inputs like `samples`, in batches of any size."""
     signature = [tf.TensorSpec((None, *array.shape[1:]), array.dtype, name) for name, array in samples.items()]
     forward = tf.function(lambda *inputs: model(dict(zip(samples, inputs, strict=True))), autograph=False)
-    return tf2onnx.convert.from_function(forward, signature, opset=OPSET)[0]
+    # It warns on the root logger of what it leaves unfused, which would also give that logger a handler for good.
+    with mock.patch.object(logging.root, "handlers", [logging.NullHandler()]):
+        return tf2onnx.convert.from_function(forward, signature, opset=OPSET)[0]
 
 
 def write_checked(

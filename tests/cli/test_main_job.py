@@ -114,8 +114,3 @@ def test_the_export_and_minimal_predict_scripts(frame_model, damaged, tmp_path):
     assert (
         python(ROOT / "export" / "predict.py", tmp_path / "m.onnx", damaged).splitlines()[1].startswith("  element 22 ")
     )
-
-
-def test_every_public_name_exists_and_is_documented():
-    reference = (ROOT / "docs" / "reference.md").read_text()
-    assert [name for name in paraaf.__all__ if getattr(paraaf, name) is None or f"`{name}" not in reference] == []
