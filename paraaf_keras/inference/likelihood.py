@@ -41,6 +41,8 @@ class Response(Protocol):
 
     def largest(self, cause: Structural) -> float: ...
 
+    def interaction_error(self, sizes: Floats) -> float: ...
+
     def modes(self, causes: Sequence[Structural], sizes: Floats, like: Modes) -> tuple[Floats, Floats]: ...
 
     def model_error(self, causes: Sequence[Structural], sizes: Floats, like: Modes) -> Floats: ...
@@ -152,11 +154,15 @@ class Likelihood:
     def _spread(self, fit: Fit) -> Spread:
         spread, structural = self.measurement.spread, of_kind(fit.sizes, Structural)
         if structural:
+            sizes = np.array([fit.sizes[cause] for cause in structural])
             if (key := frozenset(of_kind(fit.sizes, (Structural, SensorFault)))) not in self._errors:
-                sizes = np.array([fit.sizes[cause] for cause in structural])
                 self._errors[key] = self.response.model_error(structural, sizes, self._pairing_target(fit.sizes))
             form = self.response.form_error**2 * levels_of(fit.change, self._reference, shared=0.5)
-            imitated = IMITATED * np.linalg.norm(fit.change) * self.tables.imitations
+            imitated = (
+                (IMITATED + self.response.interaction_error(sizes))
+                * np.linalg.norm(fit.change)
+                * self.tables.imitations
+            )
             level = max([self._model_error, *(cause.level for cause in of_kind(fit.sizes, Widespread))])
             spread = spread.plus(form, np.vstack([level * self._errors[key], imitated]))
         for fault in of_kind(fit.sizes, SensorFault):  # its sensors no longer follow the others' scatter and weather

@@ -99,6 +99,9 @@ class Physics:
     def largest(self, cause: Structural) -> float:
         return cause.SIZES[-1]
 
+    def interaction_error(self, sizes: Floats) -> float:
+        return 0.0
+
     def modes(self, causes: Sequence[Structural], sizes: Floats, like: Modes) -> tuple[Floats, Floats]:
         """Frequencies (batch, modes) and shapes for nearly equal `sizes` (batch, causes), paired with `like`."""
         state = self._solve(causes, sizes)

@@ -194,7 +194,7 @@ class Segments:
 class TableResponse:
     """Modes from the tables alone, for losses within the trained range: where no structure's matrices are at hand."""
 
-    form_error = 0.05  # of a change, since those of several losses do not quite add up
+    form_error = 0.05  # of a change, as two terms follow it only roughly
     roughness = 0.0  # a loss past the tables must not pass for one within them
 
     def __init__(self, tables: Tables, reference: Modes) -> None:
@@ -202,6 +202,10 @@ class TableResponse:
 
     def largest(self, cause: Structural) -> float:
         return self._tables.max_loss
+
+    def interaction_error(self, sizes: Floats) -> float:
+        """The share by which losses fail to add up: each changes what the others do by about its own size."""
+        return float(sizes.sum() - sizes.max())
 
     def modes(self, causes: Sequence[Any], sizes: Floats, like: Modes) -> tuple[Floats, Floats]:
         elements, added = [cause.elements[0] for cause in causes], flexibility(sizes)
