@@ -154,7 +154,8 @@ class Dataset:
 def joined(*sets: Dataset) -> Dataset:
     """The samples of sets with the same modes, sensors and elements, as one."""
     sets = tuple(one.dense() for one in sets)
-    return replace(sets[0], **{name: np.concatenate([getattr(one, name) for one in sets]) for name in ARRAYS})
+    frequencies, shapes, losses = (np.concatenate([getattr(one, name) for one in sets]) for name in ARRAYS)
+    return replace(sets[0], frequencies=frequencies, mode_shapes=shapes, stiffness_loss=losses)
 
 
 def _is_sparse(array: Any) -> bool:

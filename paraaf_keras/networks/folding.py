@@ -14,7 +14,7 @@ from paraaf_keras.networks.preprocessing import FEATURE_LIMIT, blockwise
 def folded(model: ParaAF) -> Callable[[Any], dict[str, Any]]:
     """The function from modal changes to the head's estimate, with all branches as one layer."""
     offset, matrix = model.scaling.get_weights()
-    shift, mixing = model.shortcut.get_weights() if model.shortcut else (None, None)
+    shift, mixing = model.shortcut.get_weights() if model.shortcut else np.zeros((2, 0))
     levels = [[layer.get_weights() for layer in level] for level in model.encoders]
     encoders = [(block_diag(*(k for k, _ in level)), np.concatenate([b for _, b in level])) for level in levels]
 
@@ -27,7 +27,7 @@ def folded(model: ParaAF) -> Callable[[Any], dict[str, Any]]:
         for kernel, bias in encoders:
             values = model.encoders[0][0].activation(ops.matmul(values, kernel) + bias)
         if model.shortcut and model.gaps:
-            direct = _limited(ops.matmul(scaled, mixing) + -shift @ mixing)
+            direct = _limited(ops.matmul(scaled, mixing) - shift @ mixing)
             values = ops.concatenate([values, direct, model.gaps.shares(gaps)], axis=1)
         for layer in model.stack:
             values = layer(values)

@@ -144,7 +144,8 @@ class ParaAF(keras.Model):
         reference = Modes(**config["reference"], case="reference")
         if reference.turning is not None:
             reference = replace(reference, turning=np.array(reference.turning))
-        return cls(**config | {"reference": reference, "preset": Preset(**config["preset"])})
+        config.update(reference=reference, preset=Preset(**config["preset"]))
+        return cls(**config)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "metadata":  # Keras would wrap every list in it, to look for layers

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import keras
 import numpy as np
 from keras import ops
-from scipy.sparse import coo_array, csr_array, issparse
+from scipy.sparse import coo_array, csr_array
 
-from paraaf_keras.arrays import Floats
+from paraaf_keras.arrays import Floats, Integers
 from paraaf_keras.inference.estimate import NORMAL_95
 
 ERROR_WEIGHT = 10.0  # of the estimate's squared error against the cross-entropy, in units of the largest loss
@@ -54,10 +54,14 @@ class DamageHead(keras.layers.Layer):
     probability equally.
     """
 
-    def __init__(self, elements: int, linear: bool, regions: Sequence[int] | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, elements: int, linear: bool, regions: Sequence[int] | Integers | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.elements = elements
-        self.regions = None if regions is None or list(regions) == list(range(elements)) else np.int32(regions)
+        self.regions = (
+            None if regions is None or list(regions) == list(range(elements)) else np.array(regions, np.int32)
+        )
         self.units = elements if self.regions is None else int(self.regions.max()) + 1
         self.detail = keras.layers.Dense(
             3 * self.units, kernel_initializer="zeros", trainable=not linear, name="detail"
@@ -99,7 +103,7 @@ class DamageHead(keras.layers.Layer):
     def region_losses(self, losses: Floats | csr_array) -> Floats:
         """Labels (samples, regions) from (samples, elements): the largest loss in each region."""
         if self.regions is None:
-            return np.asarray(losses.toarray() if issparse(losses) else losses, np.float32)
+            return np.asarray(losses if isinstance(losses, np.ndarray) else losses.toarray(), np.float32)
         entries, labels = coo_array(losses), np.zeros((losses.shape[0], self.units), np.float32)
         np.maximum.at(labels, (entries.row, self.regions[entries.col]), entries.data)
         return labels

@@ -39,7 +39,7 @@ def fit_scaling(model: ParaAF, training: Dataset, corruption: Corruption | None 
     mean = complete.mean(axis=0)
     # Rows whose Gram matrix is the covariance. Without noise, forming that first would lose its smallest variances.
     rows = np.vstack([(complete - mean) / np.sqrt(len(complete)), np.diag(rounding), scale_directions(reference)])
-    rows = np.linalg.qr(rows, mode="r")
+    rows = np.asarray(np.linalg.qr(rows, mode="r"))
     subsets = np.split(rows, np.cumsum(list(model.input_widths.values()))[:-1], axis=1)
     by_branch = block_diag(*map(inverse_root, subsets))
     model.scaling.set_weights([mean, by_branch])
@@ -56,7 +56,7 @@ def fit_label_range(model: ParaAF, training: Dataset) -> None:
         raise InputError("the training data must hold both intact and damaged elements")
     head.smallest_loss.assign(smallest)
     head.largest_loss.assign(largest * (1 + 1e-6))  # so that float32 does not round it below itself
-    damaged = max(np.mean(head.region_losses(losses[:WHITENING_SAMPLES]) > 0), 1e-6)
+    damaged = max(float(np.mean(head.region_losses(losses[:WHITENING_SAMPLES]) > 0)), 1e-6)
     head.detail.bias.assign(np.repeat([np.log(damaged / (1 - damaged + 1e-6)), 0, 0], head.units))
     if head.linear:
         head.linear.bias.assign(np.full(head.units, 2 * largest / (largest - smallest) - 1))  # all intact
