@@ -64,7 +64,7 @@ class Decider:
             doubts.add(Doubt.UNIFORM)
         if len(measurement.expectation.unseen):
             doubts.add(Doubt.UNSEEN)
-        elif screen is not self.card.screen and self._sees_too_little(screen):
+        elif (not screen.complete or measurement.stated is not None) and self._sees_too_little(screen):
             doubts.add(Doubt.TOO_LITTLE)
         stated = 1 if measurement.stated is None else np.median(measurement.stated)
         if max(stated, look.energy / screen.energy_limit) > NOISIEST**2:
