@@ -7,8 +7,8 @@ import numpy as np
 
 from paraaf_keras.arrays import Floats, Integers
 from paraaf_keras.batches import in_order
+from paraaf_keras.detection.log_spectrum import CELL, LogSpectrum, background, log_axis, overall_spectrum, slide
 from paraaf_keras.detection.records import Healthy
-from paraaf_keras.detection.relief import CELL, Relief, background, log_axis, overall_relief, slide
 from paraaf_keras.detection.signature import Resonances, measure
 from paraaf_keras.errors import InputError
 from paraaf_keras.progress import progress
@@ -27,13 +27,13 @@ def find_resonances(records: Sequence[Healthy]) -> Resonances:
     """The clearest peaks of the records that are most alike, so that temperature does not smear them."""
     axis = log_axis(records[0].rate, float(np.median([each.duration for each in records])))
 
-    def surveyed(record: Healthy) -> tuple[Relief, Floats]:
+    def surveyed(record: Healthy) -> tuple[LogSpectrum, Floats]:
         spectra = tapered_transform(record.load(), record.usable * 1.0)
         level = np.log(np.where(record.usable, background(axis, spectra) + 1e-30, np.nan))
-        return overall_relief(axis, spectra), level - np.nanmedian(level)
+        return overall_spectrum(axis, spectra), level - np.nanmedian(level)
 
-    lands, levels = zip(*progress(in_order(surveyed, records), "finding resonances", len(records)), strict=True)
-    contrasts = [land.contrast for land in lands]
+    smoothed, levels = zip(*progress(in_order(surveyed, records), "finding resonances", len(records)), strict=True)
+    contrasts = [spectrum.contrast for spectrum in smoothed]
     gains = np.exp(-np.nanmedian(levels, axis=0) / 2)
 
     heights = np.maximum(contrasts, 0)
@@ -43,7 +43,7 @@ def find_resonances(records: Sequence[Healthy]) -> Resonances:
     typical = [central, *(index for index in np.argsort(-likeness[central])[:TYPICAL] if index != central)]
     slides = [slide(contrasts[index], contrasts[central]) for index in typical]
     template = np.mean([np.roll(contrasts[index], -by) for index, by in zip(typical, slides, strict=True)], axis=0)
-    peaks = Relief(template, template, lands[-1].error / np.sqrt(len(typical))).peaks()
+    peaks = LogSpectrum(template, template, smoothed[-1].error / np.sqrt(len(typical))).peaks()
     if not len(peaks):
         raise InputError(NO_RESONANCE)
 

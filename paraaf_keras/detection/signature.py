@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from paraaf_keras.arrays import Flags, Floats
+from paraaf_keras.detection.log_spectrum import CELL, LogSpectrum, log_spectrum, overall_spectrum, slide
 from paraaf_keras.detection.peak_fit import Peak, fit_peak, fit_shape
-from paraaf_keras.detection.relief import CELL, Relief, overall_relief, relief, slide
 from paraaf_keras.signals.record import Record
 from paraaf_keras.signals.spectra import Spectrum, power, tapered_transform
 
@@ -64,7 +64,7 @@ def measure(record: Record, resonances: Resonances, usable: Flags) -> Signature:
     """Follow each resonance in the `usable` channels."""
     spectra = tapered_transform(record, resonances.gains * usable)
     spectra.lines[:] /= np.sqrt(np.mean(power(spectra.lines[:, ::16]), dtype=float)) + 1e-30
-    overall = overall_relief(resonances.axis, spectra)
+    overall = overall_spectrum(resonances.axis, spectra)
     cells = slide(overall.contrast, resonances.template)
     count, size = len(resonances.frequencies), 1 + len(usable)
     values = np.column_stack([np.log(resonances.frequencies) + cells * CELL, resonances.shapes])
@@ -105,7 +105,7 @@ def measure(record: Record, resonances: Resonances, usable: Flags) -> Signature:
     return Signature(values, errors, heights, half_widths, record.duration, record.temperatures, strangers)
 
 
-def _strangers(spectra: Spectrum, resonances: Resonances, overall: Relief, found: Floats, cells: int) -> int:
+def _strangers(spectra: Spectrum, resonances: Resonances, overall: LogSpectrum, found: Floats, cells: int) -> int:
     """How many strong peaks, as broad as a resonance, are neither those `found` (log Hz) nor others that health had."""
     peaks, followed = overall.peaks(), np.log(resonances.frequencies)
     damping = float(np.median(resonances.half_widths / resonances.frequencies))
@@ -132,17 +132,19 @@ def _locate(
     chosen = np.flatnonzero(np.abs(np.log(resonances.axis / expected)) < FAR)
     axis = resonances.axis[chosen]
     frequencies, lines = spectra.between(0.95 * axis[0], 1.05 * axis[-1])
-    land = relief(axis, frequencies, power(shape.astype(np.float32) @ lines), spectra.duration)
+    spectrum = log_spectrum(axis, frequencies, power(shape.astype(np.float32) @ lines), spectra.duration)
     near = min(max(NEAR * expected, 2 / spectra.duration), 0.5 * resonances.gaps[index])
-    peak = _choose(land, np.abs(axis - expected) <= near, resonances.template.take(chosen - cells, mode="clip"))
+    peak = _choose(spectrum, np.abs(axis - expected) <= near, resonances.template.take(chosen - cells, mode="clip"))
     cell = np.abs(axis - expected).argmin() if peak is None else peak
-    return None if peak is None else axis[peak], land.level[cell]
+    return None if peak is None else axis[peak], spectrum.level[cell]
 
 
-def _choose(land: Relief, near: Flags, healthy: Floats) -> int | None:
+def _choose(spectrum: LogSpectrum, near: Flags, healthy: Floats) -> int | None:
     """The highest peak that is near, or else a strong one where health had none: gross damage moves them far."""
-    peaks = land.peaks()
-    new = (land.contrast[peaks] > STRONG + land.error[peaks]) & (healthy[peaks] < 0.2 * land.contrast[peaks])
+    peaks = spectrum.peaks()
+    new = (spectrum.contrast[peaks] > STRONG + spectrum.error[peaks]) & (
+        healthy[peaks] < 0.2 * spectrum.contrast[peaks]
+    )
     return next((int(choice[0]) for choice in (peaks[near[peaks]], peaks[new]) if len(choice)), None)
 
 

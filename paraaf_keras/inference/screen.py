@@ -52,7 +52,7 @@ class Limits:
     not_as_drawn: float = 1.0  # the odds that a structure without a baseline differs from its model
 
 
-class Look(NamedTuple):
+class Statistics(NamedTuple):
     """What shows in a change."""
 
     dual: Any
@@ -79,43 +79,47 @@ class Screen:
         self.energy_limit = freedom * (1 - 2 / (9 * freedom) + ENERGY_DEVIATIONS * sqrt(2 / (9 * freedom))) ** 3
         self.uniform = UniformTest(metric, like, uniform_limit)
 
-    def look(self, xp: Any, change: Any) -> Look:
+    def statistics(self, xp: Any, change: Any) -> Statistics:
         dual = self.metric.dual(change)
         energy, signals = xp.sum(dual * change, -1), self._signals(xp, dual)
         score = self.score(xp, signals[..., : len(self.reach)])
         quiet = (
             (score <= self.limits.score) & (energy <= self.energy_limit) & (xp.max(signals, -1) <= self.limits.signal)
         )
-        return Look(dual, energy, score, quiet)
+        return Statistics(dual, energy, score, quiet)
 
     def score(self, xp: Any, signals: Any) -> Any:
         """The largest log likelihood ratio of one trained loss: a matched filter."""
         within = xp.minimum(xp.maximum(signals, 0.0), self.reach)
         return xp.max(within * (signals - within / 2), -1)
 
-    def misfit(self, xp: Any, change: Any, look: Look, probability: Any, loss: Any) -> tuple[Any, Any, Any]:
+    def misfit(self, xp: Any, change: Any, statistics: Statistics, probability: Any, loss: Any) -> tuple[Any, Any, Any]:
         """The dual and the energy of what the network's answer leaves, and the `slack` that would let it pass."""
         explained = self._tables.expected(xp, probability, loss)
         own = self.metric.dual(explained)
-        dual = look.dual - own
+        dual = statistics.dual - own
         energy, pattern = xp.sum(dual * (change - explained), -1), xp.max(abs(self._signals(xp, dual)), -1) ** 2
         excess = xp.maximum(energy - self.energy_limit, pattern - self.limits.signal**2)
         return dual, energy, excess / (xp.sum(own * explained, -1) + 1e-9)
 
-    def confirms(self, xp: Any, change: Any, look: Look, probability: Any, loss: Any) -> tuple[Any, Any]:
+    def confirms(self, xp: Any, change: Any, statistics: Statistics, probability: Any, loss: Any) -> tuple[Any, Any]:
         """Whether the network's answer explains the change and no rival comes near; and the uniform change."""
-        dual, energy, slack = self.misfit(xp, change, look, probability, loss)
-        likelihood, uniform = (look.energy - energy) / 2, self.uniform.change(xp, dual)
-        fits = (xp.maximum(likelihood, look.score) > self.limits.score) & (slack <= self.limits.slack)
-        unrivalled = self._rivalry(xp, look, likelihood, probability) < RIVAL_SHARE
+        dual, energy, slack = self.misfit(xp, change, statistics, probability, loss)
+        likelihood, uniform = (statistics.energy - energy) / 2, self.uniform.change(xp, dual)
+        fits = (xp.maximum(likelihood, statistics.score) > self.limits.score) & (slack <= self.limits.slack)
+        unrivalled = self._rivalry(xp, statistics, likelihood, probability) < RIVAL_SHARE
         return fits & unrivalled & self.uniform.allows(uniform), uniform
 
     def verdict(self, xp: Any, change: Any, probability: Any = None, loss: Any = None) -> Any:
         """0 for no damage found, 1 for damaged as the network says, and 2 if this test cannot tell, as with NaN."""
-        look = self.look(xp, change)
-        unsure = 2 if probability is None else xp.where(self.confirms(xp, change, look, probability, loss)[0], 1, 2)
+        statistics = self.statistics(xp, change)
+        unsure = (
+            2 if probability is None else xp.where(self.confirms(xp, change, statistics, probability, loss)[0], 1, 2)
+        )
         return xp.where(
-            look.quiet & self.uniform.allows(self.uniform.change(xp, look.dual)), 0, xp.where(look.quiet, 2, unsure)
+            statistics.quiet & self.uniform.allows(self.uniform.change(xp, statistics.dual)),
+            0,
+            xp.where(statistics.quiet, 2, unsure),
         )
 
     @cached_property
@@ -150,10 +154,10 @@ class Screen:
     def _cosines(self) -> dict[int, Floats]:
         return {}
 
-    def _rivalry(self, xp: Any, look: Look, likelihood: Any, probability: Any) -> Any:
+    def _rivalry(self, xp: Any, statistics: Statistics, likelihood: Any, probability: Any) -> Any:
         """The odds of all other causes together, over those of the network's answer."""
         segments, elements, (owners, shares, agreeing) = self._segments, len(self.reach), self._rival_weights
-        odds = segments.log_odds(xp, look.dual)
+        odds = segments.log_odds(xp, statistics.dual)
         # The network's probabilities give a lower bound on the evidence for trained losses, and so does each alone.
         prices = xp.sum(probability * (segments.log_weights[:elements] - xp.log(probability + 1e-30)), -1)
         own = (xp.maximum(likelihood + prices, xp.max(odds[..., :elements], -1)) - self.limits.margin)[..., None]
@@ -161,10 +165,12 @@ class Screen:
         rivalry = xp.sum(_exp(xp, odds[..., elements:] - own) * weights, -1)
         if not self._has_baseline:
             axes, gains, prior = self._not_as_drawn
-            rivalry += xp.sum(_exp(xp, (look.dual @ axes) ** 2 @ gains + prior - own), -1)
+            rivalry += xp.sum(_exp(xp, (statistics.dual @ axes) ** 2 @ gains + prior - own), -1)
         if (tail := self._like.expectation.tail) < np.inf:  # then the limits do not rule out noise
             counts = (self._mode_variances > 0).sum(axis=0).astype(float)
-            rivalry += _exp(xp, heavy_tail_gain(xp, look.dual**2 @ self._mode_variances, counts, tail) - own[..., 0])
+            rivalry += _exp(
+                xp, heavy_tail_gain(xp, statistics.dual**2 @ self._mode_variances, counts, tail) - own[..., 0]
+            )
         return rivalry
 
     @cached_property

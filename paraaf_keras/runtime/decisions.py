@@ -27,7 +27,7 @@ FROST_ONSET = 0.003  # a rise of all frequencies
 CLOCK_ERROR = 0.05  # the uniform change that a rate of 1000 Hz taken for 1024 would give
 
 
-class Doubt(Enum):
+class Caveat(Enum):
     """What keeps a measurement from being cleared, besides its findings and faults."""
 
     UNIFORM = auto()  # all stiffness moved by more than temperature may move it
@@ -49,7 +49,7 @@ class Decision(NamedTuple):
     uniform: UniformTest
     uniform_change: float
     findings: tuple[Finding, ...] = ()
-    doubts: frozenset[Doubt] = frozenset()
+    caveats: frozenset[Caveat] = frozenset()
     beyond_range: bool = False
     faults: tuple[Fault, ...] = ()
     misidentified: tuple[int, ...] = ()  # modes, from 0
@@ -75,12 +75,12 @@ class Conclusion:
         """`network` is its estimate, if that was made under the noise that it was trained for."""
         posterior, leader, card = self._posterior, self._leader, self._card
         test, uniform = self._uniform()
-        doubts = self._doubts() | (set() if test.allows(uniform) else {Doubt.UNIFORM})
+        caveats = self._caveats() | (set() if test.allows(uniform) else {Caveat.UNIFORM})
         findings = places.of_posterior(posterior, leader)
-        if self._damage and Doubt.RIVALS in doubts:
+        if self._damage and Caveat.RIVALS in caveats:
             findings += places.of_posterior(posterior, self._damage, (Loss, Support))
             findings.sort(key=lambda one: -one.probability)
-        if Doubt.UNSEEN in doubts:  # frost hardens bearings
+        if Caveat.UNSEEN in caveats:  # frost hardens bearings
             findings = [one for one in findings if one.stiffness_loss >= 0]
         # The network weighs every combination of small losses, and the search only the likeliest.
         known = network if posterior.chance(self._is_trained) > 0.5 else None
@@ -92,14 +92,14 @@ class Conclusion:
             test,
             uniform,
             tuple(findings),
-            frozenset(doubts),
-            self._is_beyond_range(findings, doubts, is_worn(test, uniform)),
+            frozenset(caveats),
+            self._is_beyond_range(findings, caveats, is_worn(test, uniform)),
             (*faults, *(Fault(card.sensors[one.sensor], "noisy") for one in leader.having(NoisySensor))),
             tuple(sorted(cause.mode for cause in leader.having(Misidentified))),
             otherwise=places.runner_up(posterior, leader, findings[0]) if self._sure and findings else None,
         )
 
-    def _doubts(self) -> set[Doubt]:
+    def _caveats(self) -> set[Caveat]:
         leader, misidentified = self._leader, len(self._leader.having(Misidentified))
         # Modes that are set aside must not excuse a fall in most frequencies.
         fall = -np.nanmedian(self._measurement.change[: len(self._measurement.frequencies)])
@@ -107,15 +107,15 @@ class Conclusion:
             misidentified and not self._sure and not leader.having(Mass) and fall > self._card.healthy.uniform_limit
         )
         raised = {
-            Doubt.UNSEEN: len(self._measurement.expectation.unseen),
-            Doubt.WEATHER: self._weather,
-            Doubt.RIVALS: self._damage and not self._sure and not self._weather,
-            Doubt.NOISY: leader.having(NoisyRecord),
-            Doubt.WIDESPREAD: leader.having(Widespread) and not self._weather,
-            Doubt.UNEXPLAINED: not self._weather
+            Caveat.UNSEEN: len(self._measurement.expectation.unseen),
+            Caveat.WEATHER: self._weather,
+            Caveat.RIVALS: self._damage and not self._sure and not self._weather,
+            Caveat.NOISY: leader.having(NoisyRecord),
+            Caveat.WIDESPREAD: leader.having(Widespread) and not self._weather,
+            Caveat.UNEXPLAINED: not self._weather
             and (leader.having(Unexplained) or misidentified > MOST_MISIDENTIFIED or excused),
         }
-        return {doubt for doubt, holds in raised.items() if holds}
+        return {caveat for caveat, holds in raised.items() if holds}
 
     def _uniform(self) -> tuple[UniformTest, float]:
         leader = self._leader
@@ -127,16 +127,16 @@ class Conclusion:
             change = (1 + change) * (1 - leader.sizes[wear]) - 1
         return self._card.screen.uniform if leader.having((Uniform, Wear)) else test, change
 
-    def _is_beyond_range(self, findings: list[Finding], doubts: set[Doubt], worn: bool) -> bool:
+    def _is_beyond_range(self, findings: list[Finding], caveats: set[Caveat], worn: bool) -> bool:
         """Whether this one record is enough for an alarm."""
         leader, card, change = self._leader, self._card, self._measurement.change
-        if Doubt.UNSEEN in doubts and np.nanmean(change[: len(self._measurement.frequencies)]) > 0:
+        if Caveat.UNSEEN in caveats and np.nanmean(change[: len(self._measurement.frequencies)]) > 0:
             return False
         if card.baseline_cases:
-            unknown = bool(doubts & {Doubt.UNEXPLAINED, Doubt.WIDESPREAD})
+            unknown = bool(caveats & {Caveat.UNEXPLAINED, Caveat.WIDESPREAD})
         else:
-            unknown = Doubt.UNEXPLAINED in doubts and np.nanmax(np.abs(change)) > NOT_A_MODEL_ERROR
-            worn = worn and Doubt.WIDESPREAD not in doubts
+            unknown = Caveat.UNEXPLAINED in caveats and np.nanmax(np.abs(change)) > NOT_A_MODEL_ERROR
+            worn = worn and Caveat.WIDESPREAD not in caveats
         severe = any(one.low > min(2 * card.max_loss, SEVERE) for one in findings if one.kind == "loss")
         severe |= any(leader.sizes[cause] > SEVERE for cause in leader.established(Support))
         healthy = next(one for one in self._posterior.explanations if not one.sizes)

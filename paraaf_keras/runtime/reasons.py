@@ -9,7 +9,7 @@ from paraaf_keras.inference.findings import Finding
 from paraaf_keras.inference.screen import Screen
 from paraaf_keras.modal.types import Fault, Modes
 from paraaf_keras.runtime.card import Card
-from paraaf_keras.runtime.decisions import Decision, Doubt
+from paraaf_keras.runtime.decisions import Caveat, Decision
 
 LISTED_ELEMENTS = 16
 NOTABLE_UNIFORM_CHANGE = 3.0  # standard deviations
@@ -32,41 +32,43 @@ def explain(decision: Decision, card: Card) -> str:
     """What was found, and what stands in the way of saying more."""
     if decision.verdict == "no_damage_found":
         return f"{could_be_missed(decision.screen, card.max_loss)} {_uniform(decision)}".rstrip()
-    doubts, sentences = decision.doubts, []
+    caveats, sentences = decision.caveats, []
     masses, damages = ([one for one in decision.findings if (one.kind == "mass") == wanted] for wanted in (True, False))
     harmless = _harmless_causes(decision, masses)
     if decision.verdict == "damaged":
         sentences.append(f"The measurement is explained by {damage(decision.findings)}.")
         sentences += [f"It could instead be {_finding(decision.otherwise)}."] if decision.otherwise else []
         sentences += [f"Besides that, it shows {listed(others)}."] if (others := _harmless_causes(decision, [])) else []
-    elif Doubt.UNEXPLAINED in doubts:
+    elif Caveat.UNEXPLAINED in caveats:
         sentences.append(_unexplained(card))
-    elif Doubt.WEATHER in doubts:
+    elif Caveat.WEATHER in caveats:
         sentences.append("The modes have changed, but weather that the baseline lacks could explain it.")
-    elif Doubt.RIVALS in doubts and damages:
+    elif Caveat.RIVALS in caveats and damages:
         usual = "the usual scatter" if card.baseline_cases else "a structure that differs from its model"
         sentences.append(f"Two causes fit: {listed(harmless or [usual])}, or {damage(damages)}.")
         sentences.append("Check the first, and inspect the structure." if harmless else "More records may tell.")
     elif harmless:
         sentences.append(f"The measurement fits {listed(harmless)}.")
-        sentences += [] if doubts else ["The rest shows no damage."]
-    if Doubt.WIDESPREAD in doubts and card.baseline_cases:
+        sentences += [] if caveats else ["The rest shows no damage."]
+    if Caveat.WIDESPREAD in caveats and card.baseline_cases:
         sentences.append("Stiffness seems to have changed in more places than can be named: inspect the structure.")
-    elif Doubt.WIDESPREAD in doubts:
+    elif Caveat.WIDESPREAD in caveats:
         sentences.append("Stiffness differs from the model's in many places.")
-    if Doubt.TOO_LITTLE in doubts:
+    if Caveat.TOO_LITTLE in caveats:
         sentences.append("Nothing stands out, but too little was measured: a member could be lost without showing.")
-    if Doubt.NOISY in doubts:
+    if Caveat.NOISY in caveats:
         sentences.append("The measurement is much noisier than usual.")
     sentences.append(_uniform(decision))
-    if not card.baseline_cases and doubts & {
-        Doubt.RIVALS,
-        Doubt.WIDESPREAD,
-        Doubt.UNEXPLAINED,
-        Doubt.UNIFORM,
+    if not card.baseline_cases and caveats & {
+        Caveat.RIVALS,
+        Caveat.WIDESPREAD,
+        Caveat.UNEXPLAINED,
+        Caveat.UNIFORM,
     }:
         sentences += [GIVE_BASELINE] if decision.verdict == "cannot_tell" else []
-    unclear = "" if Doubt.UNSEEN in doubts else "The measurement stands out from the noise, but no one cause is likely."
+    unclear = (
+        "" if Caveat.UNSEEN in caveats else "The measurement stands out from the noise, but no one cause is likely."
+    )
     return " ".join(filter(None, sentences)) or unclear
 
 
@@ -150,7 +152,7 @@ def _harmless_causes(decision: Decision, masses: Sequence[Finding]) -> list[str]
 def _uniform(decision: Decision) -> str:
     change, test = decision.uniform_change, decision.uniform
     moved = f"All stiffness is {abs(change):.1%} {'lower' if change < 0 else 'higher'}"
-    if Doubt.UNIFORM in decision.doubts:
+    if Caveat.UNIFORM in decision.caveats:
         cause = "corrosion or other wear of the whole structure" if change < 0 else "ice or a repair"
         rate = f"a sampling rate that is {abs((1 + change) ** 0.5 - 1):.1%} off"
         past = f"a uniform change past the {test.limit:.1%} allowed for temperature"

@@ -12,11 +12,11 @@ from paraaf_keras.inference.likelihood import Likelihood, Response
 from paraaf_keras.inference.measurement import Measurement
 from paraaf_keras.inference.posterior import Guess, Posterior
 from paraaf_keras.inference.scatter import NOISIEST
-from paraaf_keras.inference.screen import NUMPY, Look, Screen
+from paraaf_keras.inference.screen import NUMPY, Screen, Statistics
 from paraaf_keras.inference.search import MOST_CAUSES, Search
 from paraaf_keras.inference.tables import TableResponse
 from paraaf_keras.runtime.card import Card, decoded
-from paraaf_keras.runtime.decisions import Conclusion, Decision, Doubt, is_worn
+from paraaf_keras.runtime.decisions import Caveat, Conclusion, Decision, is_worn
 
 NETWORK_NOISE = 1.5  # times the noise of training: past it the network's probabilities do not hold
 OVERLOOKED_SHARE = 0.05  # of the members whose loss a whole measurement shows clearly
@@ -37,46 +37,52 @@ class Decider:
         paired = measurement.without(measurement.strays) if measurement.strays else measurement
         screen = self._screen(paired)
         change = paired.change if screen.complete else np.nan_to_num(paired.change)
-        look = screen.look(NUMPY, change)
+        statistics = screen.statistics(NUMPY, change)
         if not measurement.strays:
-            if look.quiet:
-                return self._nothing_found(measurement, screen, look, estimate)
+            if statistics.quiet:
+                return self._nothing_found(measurement, screen, statistics, estimate)
             seen = not len(measurement.expectation.unseen)
-            if trained and seen and (decision := self._as_the_network_says(change, screen, look, estimate, trained)):
+            if (
+                trained
+                and seen
+                and (decision := self._as_the_network_says(change, screen, statistics, estimate, trained))
+            ):
                 return decision
 
         posterior = self._search(measurement, self._proposal(estimate)).doubting(self.card.limits.margin)
-        significant = look.score > self.card.limits.score and measurement.expectation.tail == np.inf
+        significant = statistics.score > self.card.limits.score and measurement.expectation.tail == np.inf
         conclusion = Conclusion(posterior, measurement, self.card, significant)
         if conclusion.finds_nothing:
-            return self._nothing_found(measurement, screen, look, estimate)
+            return self._nothing_found(measurement, screen, statistics, estimate)
         return conclusion.decision(screen, self._places, estimate if trained else None)
 
     def damage_odds(self, measurement: Measurement) -> float:
         """The log odds of damage, before any margin; minus infinity if nothing stands out."""
-        quiet = self._screen(measurement).look(NUMPY, np.nan_to_num(measurement.change)).quiet
+        quiet = self._screen(measurement).statistics(NUMPY, np.nan_to_num(measurement.change)).quiet
         return -np.inf if quiet else self._search(measurement, {}).damage_odds
 
-    def _nothing_found(self, measurement: Measurement, screen: Screen, look: Look, estimate: Estimate) -> Decision:
+    def _nothing_found(
+        self, measurement: Measurement, screen: Screen, statistics: Statistics, estimate: Estimate
+    ) -> Decision:
         """No damage found, unless the measurement could not have shown it."""
-        uniform, doubts = float(screen.uniform.change(NUMPY, look.dual)), set()
+        uniform, caveats = float(screen.uniform.change(NUMPY, statistics.dual)), set()
         if not screen.uniform.allows(uniform):
-            doubts.add(Doubt.UNIFORM)
+            caveats.add(Caveat.UNIFORM)
         if len(measurement.expectation.unseen):
-            doubts.add(Doubt.UNSEEN)
+            caveats.add(Caveat.UNSEEN)
         elif (not screen.complete or measurement.stated is not None) and self._sees_too_little(screen):
-            doubts.add(Doubt.TOO_LITTLE)
+            caveats.add(Caveat.TOO_LITTLE)
         stated = 1 if measurement.stated is None else np.median(measurement.stated)
-        if max(stated, look.energy / screen.energy_limit) > NOISIEST**2:
-            doubts.add(Doubt.NOISY)
+        if max(stated, statistics.energy / screen.energy_limit) > NOISIEST**2:
+            caveats.add(Caveat.NOISY)
         return Decision(
-            "cannot_tell" if doubts else "no_damage_found",
+            "cannot_tell" if caveats else "no_damage_found",
             screen,
             estimate,
             screen.uniform,
             uniform,
-            doubts=frozenset(doubts),
-            beyond_range=Doubt.UNSEEN not in doubts and is_worn(screen.uniform, uniform),
+            caveats=frozenset(caveats),
+            beyond_range=Caveat.UNSEEN not in caveats and is_worn(screen.uniform, uniform),
             ignored=measurement.strays,
         )
 
@@ -88,14 +94,14 @@ class Decider:
         return bool(blind or overlooked.sum() > OVERLOOKED_SHARE * len(overlooked) or now < STILL_SEEN_SHARE * usual)
 
     def _as_the_network_says(
-        self, change: Floats, screen: Screen, look: Look, estimate: Estimate, trained: Screen
+        self, change: Floats, screen: Screen, statistics: Statistics, estimate: Estimate, trained: Screen
     ) -> Decision | None:
         if screen is not trained:  # more noise or less data: each signal is that much weaker
             weakening = np.maximum(trained.strengths / screen.strengths, 1)
             if not (screen.complete or self.card.trained_on_gaps) or np.median(weakening) > NETWORK_NOISE:
                 return None
             estimate = estimate.widened(weakening, self.card.max_loss)
-        confirmed, uniform = screen.confirms(NUMPY, change, look, estimate.probability, estimate.loss_if_damaged)
+        confirmed, uniform = screen.confirms(NUMPY, change, statistics, estimate.probability, estimate.loss_if_damaged)
         if not confirmed:
             return None
         findings = tuple(map(self._places.of_damage, find_damages(estimate, screen, self.card.max_loss)))

@@ -49,7 +49,7 @@ def _slack(model: ParaAF, card: Card, data: Dataset) -> float:
     """What the network's right answers leave unexplained besides the noise, as a share of what they explain."""
     estimate, change = estimates(model, data), changes(model, data).astype(float)
     needed = card.screen.misfit(
-        np, change, card.screen.look(np, change), estimate["probability"], estimate["loss_if_damaged"]
+        np, change, card.screen.statistics(np, change), estimate["probability"], estimate["loss_if_damaged"]
     )[-1]
     most = MOST_SLACK if card.stored_matrices else MOST_SLACK_OF_TABLES
     return float(np.clip(np.nanquantile(np.append(needed, 0), CONFIRMED_SHARE), LEAST_SLACK, most))

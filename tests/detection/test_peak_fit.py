@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from paraaf_keras.detection.log_spectrum import CELL, log_axis, log_spectrum, slide
 from paraaf_keras.detection.peak_fit import fit_peak, fit_shape
-from paraaf_keras.detection.relief import CELL, log_axis, relief, slide
 from paraaf_keras.signals.record import Record
 from paraaf_keras.signals.spectra import band_means, power, tapered_transform
 
@@ -44,15 +44,15 @@ def test_a_noisy_channel_does_not_bias_the_shape_and_its_error_is_stated():
     assert np.std(shapes, axis=0) == pytest.approx(np.sqrt(np.mean(covariances, axis=0).diagonal()), rel=0.2)
 
 
-def test_a_relief_finds_the_peaks_and_how_far_they_slid():
+def test_a_log_spectrum_finds_the_peaks_and_how_far_they_slid():
     axis, random = log_axis(80, DURATION), np.random.default_rng(0)
 
-    def land(factor):
+    def spectrum(factor):
         lines = sum(accelerance(FREQUENCIES, factor * mode) * gaussian(random, len(FREQUENCIES)) for mode in (4, 11))
-        return relief(axis, FREQUENCIES, power(lines + gaussian(random, len(FREQUENCIES))), DURATION)
+        return log_spectrum(axis, FREQUENCIES, power(lines + gaussian(random, len(FREQUENCIES))), DURATION)
 
-    assert np.sort(axis[land(1).peaks()]) == pytest.approx([4, 11], rel=0.01)
-    assert slide(land(1.05).contrast, land(1).contrast) * CELL == pytest.approx(0.049, abs=0.01)
+    assert np.sort(axis[spectrum(1).peaks()]) == pytest.approx([4, 11], rel=0.01)
+    assert slide(spectrum(1.05).contrast, spectrum(1).contrast) * CELL == pytest.approx(0.049, abs=0.01)
 
 
 def test_hum_offset_and_trend_leave_no_trace():

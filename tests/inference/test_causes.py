@@ -16,7 +16,7 @@ from paraaf_keras.inference.measurement import pooled
 from paraaf_keras.inference.metric import Metric, Spread, heavy_tail_gain
 from paraaf_keras.modal.change import modal_change
 from paraaf_keras.runtime.card import Card
-from paraaf_keras.runtime.decisions import Doubt
+from paraaf_keras.runtime.decisions import Caveat
 from paraaf_keras.runtime.reasons import explain
 from paraaf_keras.runtime.verdicts import Decider
 from paraaf_keras.training.cards import card_of_twin
@@ -78,7 +78,7 @@ def test_healthy_measurements_stand_out_at_about_the_stated_rate(name, measure, 
     structure = load_structure(name if "/" not in name else pytestconfig.rootpath / name)
     card, data = Site(structure).card, measure(structure, np.zeros((8000, len(structure.element_names))), seed=5)
     changes = modal_change(data.frequencies, data.mode_shapes, card.reference)
-    assert 0.001 < 1 - card.screen.look(np, changes).quiet.mean() < 0.015
+    assert 0.001 < 1 - card.screen.statistics(np, changes).quiet.mean() < 0.015
 
 
 @pytest.mark.parametrize("loss", [0.4, 0.6, 0.8, 0.95, 0.999])
@@ -143,7 +143,7 @@ def test_a_uniform_change_past_the_limit_is_never_temperature(site, built, stiff
 
 def test_one_mode_could_not_have_shown_enough(site, built):
     decision = site.decide(compute_modes(built).only(np.array([0])))
-    assert (decision.verdict, decision.doubts) == ("cannot_tell", {Doubt.TOO_LITTLE})
+    assert (decision.verdict, decision.caveats) == ("cannot_tell", {Caveat.TOO_LITTLE})
 
 
 def test_a_junk_mode_in_place_of_a_missing_one_is_ignored(site, built):

@@ -18,7 +18,7 @@ def test_the_smallest_detectable_loss_is_found_nine_times_in_ten(frame, measure)
     twin, losses = Twin.of(frame), np.array([row.detectable_loss for row in visibility(frame)])
     screen = screen_of(twin, single_changes(twin, frame.max_loss))
     data = measure(frame, np.tile(np.diag(losses)[losses < 0.3], (30, 1)))
-    quiet = screen.look(np, modal_change(data.frequencies, data.mode_shapes, twin.reference)).quiet
+    quiet = screen.statistics(np, modal_change(data.frequencies, data.mode_shapes, twin.reference)).quiet
     assert 0.9 < 1 - quiet.mean() < 0.97
 
 

@@ -16,7 +16,7 @@ LEAST_CONTRAST, LEAST_PROMINENCE = 0.4, 0.3  # in log power
 
 
 @dataclass(frozen=True, eq=False)
-class Relief:
+class LogSpectrum:
     """Log power (`level`) at each frequency of an axis, its `contrast` with the surroundings, and its random error."""
 
     level: Floats
@@ -42,7 +42,7 @@ def log_axis(rate: float, duration: float) -> Floats:
     return np.exp(np.arange(np.log(max(8 / duration, 1e-4 * rate)), np.log(0.48 * rate), CELL))
 
 
-def relief(axis: Floats, frequencies: Floats, powers: Floats, duration: float) -> Relief:
+def log_spectrum(axis: Floats, frequencies: Floats, powers: Floats, duration: float) -> LogSpectrum:
     """Smooth a power spectrum onto `axis`."""
     half = np.maximum(SMOOTHING * axis, SMOOTHING_LINES / duration)
     # Two boxes, one within the other, give a narrow peak a top instead of a plateau.
@@ -51,14 +51,14 @@ def relief(axis: Floats, frequencies: Floats, powers: Floats, duration: float) -
     sparse = level[::4]
     around = np.median(sliding_window_view(np.pad(sparse, SURROUNDINGS // 4, "reflect"), SURROUNDINGS // 2 + 1), axis=1)
     ground = np.interp(np.arange(len(axis)) / 4, np.arange(len(sparse)), around)
-    return Relief(level, level - ground, 1 / np.sqrt(2 * half * duration))
+    return LogSpectrum(level, level - ground, 1 / np.sqrt(2 * half * duration))
 
 
-def overall_relief(axis: Floats, spectra: Spectrum) -> Relief:
-    """The relief of all channels together, each counting alike whatever its gain or sign."""
+def overall_spectrum(axis: Floats, spectra: Spectrum) -> LogSpectrum:
+    """The spectrum of all channels together, each counting alike whatever its gain or sign."""
     frequencies, lines = spectra.between(0, 2 * axis[-1])
     total = sum(power(row) / level for row, level in zip(lines, background(axis, spectra), strict=True) if level)
-    return relief(axis, frequencies, total + np.zeros(len(frequencies)), spectra.duration)
+    return log_spectrum(axis, frequencies, total + np.zeros(len(frequencies)), spectra.duration)
 
 
 def background(axis: Floats, spectra: Spectrum) -> Floats:
