@@ -51,7 +51,7 @@ def test_each_stage_trains_its_own_layers_and_no_others(shear4, sets, tmp_path):
         assert list(histories) == fits
     assert len(epochs) == 5 * 40
     tuning = histories["fine-tuning"]
-    assert tuning["loss"][-1] == pytest.approx(tuning["error"][-1], abs=1e-3)  # no sparsity term
+    assert np.ptp(np.divide(tuning["loss"], tuning["error"])) < 1e-4  # a multiple of the error: no sparsity term
 
     codes = activations(model, lambda change: model.branches(model.scaling(change), 1)[1], training)
     assert np.median(codes.mean(axis=0)) == pytest.approx(DEEP.rho, abs=0.03)
