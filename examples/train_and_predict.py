@@ -1,4 +1,4 @@
-"""Train the default network for a two-span bridge, then ask its ONNX file about a damage."""
+"""Train the default network for a two-span bridge, then ask its ONNX file about a weak element."""
 
 from pathlib import Path
 
