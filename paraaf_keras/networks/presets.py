@@ -33,7 +33,7 @@ class Preset:
 
     samples: int | None = 12_400  # that `train` simulates; with None, they also get new noise in every batch
     batch_size: int | None = 128
-    learning_rate: float = 2e-3
+    learning_rate: float | None = 2e-3
     encoder_epochs: int = 10  # for each level
     stack_epochs: int = 8  # for each layer; 0 for none, which suits residual blocks: they start near the identity
     fine_tune_epochs: int | None = 50
@@ -70,7 +70,7 @@ _PLUS = Preset(
     tune_encoders=True,
     samples=None,
     batch_size=None,
-    learning_rate=6e-3,
+    learning_rate=None,
     encoder_epochs=1,
     stack_epochs=0,
     fine_tune_epochs=None,

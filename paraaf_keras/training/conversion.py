@@ -17,7 +17,7 @@ from paraaf_keras.outputs import DETECTOR, MODEL, atomic_path
 from paraaf_keras.runtime.session import METADATA_KEY, start_session
 
 with mock.patch.dict(os.environ):  # its import sets TF_CPP_MIN_LOG_LEVEL
-    import tf2onnx
+    import tf2onnx.convert
 
 OPSET = 17  # runs on onnxruntime 1.15 and later
 PARITY_TOLERANCE = 1e-3

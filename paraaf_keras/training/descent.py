@@ -44,8 +44,8 @@ class Descent:
         callbacks: Callbacks,
         turning: bool = False,
     ) -> "Descent":
-        batch_size, _, decay = schedule(model.preset, training, corruption is not None)
-        return cls(epochs, batch_size, model.preset.learning_rate, decay, model.seed, callbacks, turning)
+        batch_size, _, decay, rate = schedule(model.preset, training, corruption is not None)
+        return cls(epochs, batch_size, rate, decay, model.seed, callbacks, turning)
 
     def run(
         self,

@@ -17,6 +17,7 @@ HELD_OUT, HELD_OUT_VALUES = 15_000, 4_000_000
 LEAST_STEPS = 120  # in an epoch
 FEWEST_EPOCHS, MOST_EPOCHS, DECAY = 12, 24, 0.03
 MOST_WORK = 2_000_000_000  # measured values that fine-tuning reads, over all epochs
+RATE, FIXED_NOISE_RATE = 6e-3, 1.5e-3
 FIXED_NOISE_DECAY = 20_000  # over the number of samples: noise that never changes is otherwise memorised
 
 
@@ -24,6 +25,7 @@ class Schedule(NamedTuple):
     batch_size: int
     fine_tune_epochs: int
     decoupled_decay: float
+    learning_rate: float
 
 
 def sample_count(model: "ParaAF", effort: float = 1.0) -> int:
@@ -48,8 +50,9 @@ def schedule(preset: Preset, training: Dataset, fresh_noise: bool) -> Schedule:
         epochs = np.clip(
             MOST_WORK // (training.frequencies.size + training.mode_shapes.size), FEWEST_EPOCHS, MOST_EPOCHS
         )
-        usual = Schedule(int(np.clip(samples // LEAST_STEPS, 128, 2048)), int(epochs), DECAY)
+        usual = Schedule(int(np.clip(samples // LEAST_STEPS, 128, 2048)), int(epochs), DECAY, RATE)
     else:
-        decay = DECAY if training.noise == "clean" else min(FIXED_NOISE_DECAY / samples, 3.0)
-        usual = Schedule(128, max(FEWEST_EPOCHS, min(200_000 // samples, 40)), decay)
+        noisy = min(FIXED_NOISE_DECAY / samples, 3.0), FIXED_NOISE_RATE
+        decay, rate = (DECAY, RATE) if training.noise == "clean" else noisy
+        usual = Schedule(128, max(FEWEST_EPOCHS, min(200_000 // samples, 40)), decay, rate)
     return usual._replace(**{name: value for name in usual._fields if (value := getattr(preset, name)) is not None})

@@ -73,7 +73,7 @@ before = state()
 import paraaf_keras as paraaf
 data = paraaf.load_dataset(sys.argv[1])
 paraaf.train(None, sys.argv[2], data=data)
-assert state() == before, [old == new for old, new in zip(before, state())]
+assert state() == before, set(before[0].items()) ^ set(state()[0].items())
 """
 
 
