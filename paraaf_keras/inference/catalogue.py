@@ -23,7 +23,7 @@ from paraaf_keras.inference.physics import Physics
 from paraaf_keras.structures.model import Structure
 from paraaf_keras.structures.places import place_at
 
-RUN_LENGTHS = (2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, 48, 64)
+RUN_LENGTHS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32, 48, 64)
 NEARLY_ALL = 0.75  # a loss in this share of the elements is a uniform change
 MOST_RUNS = 600
 MOST_MASSES = 200

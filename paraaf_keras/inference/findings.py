@@ -63,7 +63,11 @@ class Places:
         self, posterior: Posterior, leader: Explanation, kinds: Kinds = (Loss, Support, Mass)
     ) -> list[Finding]:
         """A finding for each cause of the `leader`: damage before mass, and then the most probable first."""
-        findings = [self._of_cause(posterior, leader, cause) for cause in leader.established(kinds)]
+        causes = leader.established(kinds)
+        if leader.is_damage:  # a minor mass beside it mostly makes up for the model's error
+            causes = [cause for cause in causes if not isinstance(cause, Mass) or _trust(leader, cause) == 1]
+        findings = [self._of_cause(posterior, leader, cause) for cause in causes]
+        findings = [one for one in findings if not any(self._is_fringe(one, other) for other in findings)]
         findings.sort(key=lambda one: (one.kind == "mass", -one.probability, -abs(one.stiffness_loss)))
         return [*findings[:1], *(one for one in findings[1:] if one.probability >= LISTED_PROBABILITY)]
 
@@ -99,6 +103,15 @@ class Places:
         assert isinstance(cause, Support | Mass)
         finding = Finding((), chance, size, low, high, cause.KIND, "all", cause.at, cause.place)
         return replace(finding, mass=cause.added_mass(leader.sizes[cause])) if isinstance(cause, Mass) else finding
+
+    def _is_fringe(self, one: Finding, run: Finding) -> bool:
+        """A smaller loss at the end of a run is where that damage fades out, as it need not stop at a node."""
+        if not (self._geometry and one.extent == "one_of" and run.extent == "all" and run.elements):
+            return False
+        lines = self._geometry.elements
+        ends = {end for number in run.elements for end in lines[number - 1]}
+        beside = abs(one.elements[0] - np.array(run.elements)).min() == 1
+        return beside and one.stiffness_loss < run.stiffness_loss and not ends.isdisjoint(lines[one.elements[0] - 1])
 
     def _new_place(self, elements: tuple[int, ...], spread: bool) -> tuple[tuple[int, ...], Point | None, str]:
         geometry, names, numbers = self._geometry, self._names, tuple(element + 1 for element in elements)

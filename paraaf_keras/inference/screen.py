@@ -165,6 +165,8 @@ class Screen:
         rivalry = xp.sum(_exp(xp, odds[..., elements:] - own) * weights, -1)
         if not self._has_baseline:
             axes, gains, prior = self._not_as_drawn
+            if self.limits.not_as_drawn > 1:  # then a second loss is more often an error in the drawings
+                rivalry += xp.maximum(xp.sum(probability, -1) - 1.2, 0.0)
             rivalry += xp.sum(_exp(xp, (statistics.dual @ axes) ** 2 @ gains + prior - own), -1)
         if (tail := self._like.expectation.tail) < np.inf:  # then the limits do not rule out noise
             counts = (self._mode_variances > 0).sum(axis=0).astype(float)

@@ -13,7 +13,7 @@ import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.inference import priors
-from paraaf_keras.inference.causes import Cause, Loss, Structural, Swap
+from paraaf_keras.inference.causes import GONE, Cause, Loss, Removal, Structural, Swap
 from paraaf_keras.inference.likelihood import Likelihood
 from paraaf_keras.inference.metric import Metric, Spread
 from paraaf_keras.inference.posterior import Explanation, Fit, Guess, Posterior, sized
@@ -89,6 +89,8 @@ class Search:
             left = without.fit if without and without.fit else self._likelihood.linearise(rest)
             if not isinstance(cause, Scatter):
                 self._exchange(leader, cause, self._ranked(segments, metric, left.residual, left.slopes, rest))
+            if isinstance(cause, Loss) and cause.name:
+                self._try(self._wider_zones(cause, rest), spread, fit)
             if isinstance(cause, Scatter) or len(fit.sizes) > 1:
                 self._try([rest], self._measurement.spread if isinstance(cause, Scatter) else spread, fit)
         roughness = self._likelihood.response.roughness if leader.having(Structural) else 0.0
@@ -142,6 +144,16 @@ class Search:
             if isinstance(cause := self._causes[self._tables.owners[node]], Structural):
                 guesses.setdefault(cause, self._tables.sizes.item(node, 1))
         return [{cause: size} for cause, size in guesses.items() if size][: 2 * MOST_FITTED]
+
+    def _wider_zones(self, part: Loss, rest: Guess) -> list[Guess]:
+        """With a zone in place of a part of it. Beside another severe cause, the tables cannot rank the two."""
+        definite = {cause: size for cause, size in rest.items() if not isinstance(cause, Scatter)}
+        zones = [
+            cause
+            for cause in self._causes
+            if isinstance(cause, Removal) and cause.name and set(cause.elements) > set(part.elements)
+        ]
+        return [{**definite, zone: GONE} for zone in zones if not any(map(zone.conflicts, definite))][:MOST_FITTED]
 
     def _swaps(self, fit: Fit, metric: Metric) -> list[Guess]:
         """The best exchange among the sensors that are furthest off, if it explains much of what is left."""

@@ -21,6 +21,8 @@ def unit_shapes(shapes: Floats) -> Floats:
 
 def align(shapes: Floats, reference: Floats) -> Floats:
     """Give shapes (..., modes, sensors) the sign and length that the reference has over their measured entries."""
+    if not shapes.size:
+        return shapes
     known, like = shapes, reference
     if np.count_nonzero(gaps := np.isnan(shapes)):
         known, like = np.where(gaps, 0, shapes), np.where(gaps, 0, reference)

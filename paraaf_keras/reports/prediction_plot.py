@@ -16,14 +16,14 @@ from paraaf_keras.reports.sheet import Sheet, paragraphs_height, write_paragraph
 from paraaf_keras.runtime.results import Prediction
 
 if TYPE_CHECKING:
-    from paraaf_keras.runtime.card import Card
+    from paraaf_keras.runtime.card import ModelCard
 
 VERDICT_COLOURS = {"damaged": "#b3261e", "no_damage_found": "#1b6e3c", "cannot_tell": "#9a6700"}
 WIDTH, TITLE, BARS = 11.0, 0.5, 2.4  # inches
 SHOWN_PROBABILITY = 0.2  # other elements get no interval
 
 
-def plot_predictions(predictions: Sequence[Prediction], card: "Card", path: str | Path) -> None:
+def plot_predictions(predictions: Sequence[Prediction], card: "ModelCard", path: str | Path) -> None:
     """Write a PNG, SVG or PDF file with a row for each prediction."""
     drawing = Drawing(card.geometry, card.element_names, card.sensors)
     rows = [_Row(prediction, drawing) for prediction in predictions]

@@ -12,7 +12,7 @@ from paraaf_keras.reports.marks import named
 
 if TYPE_CHECKING:
     from paraaf_keras.runtime.assessment import Assessment
-    from paraaf_keras.runtime.card import Card
+    from paraaf_keras.runtime.card import ModelCard
     from paraaf_keras.structures.updating import Tuning
 
 Answer = Literal["yes", "with_limits", "not_yet"]
@@ -59,7 +59,7 @@ class Readiness:
 
 
 def judge_readiness(
-    card: "Card", assessment: "Assessment", tuning: "Tuning | None", skipped_modes: Mapping[int, str] | None = None
+    card: "ModelCard", assessment: "Assessment", tuning: "Tuning | None", skipped_modes: Mapping[int, str] | None = None
 ) -> Readiness:
     """`skipped_modes` gives the reason for each mode (from 1) that training left out."""
     reasons = [
@@ -74,7 +74,7 @@ def judge_readiness(
     return Readiness(*(tuple(text for of, text in reasons if of == weight) for weight in get_args(Weight)))
 
 
-def hard_to_see(card: "Card") -> tuple[list[int], list[int]]:
+def hard_to_see(card: "ModelCard") -> tuple[list[int], list[int]]:
     """The elements (from 1) that can be missed even when gone, and the others that can at the largest trained loss."""
     blind, unseen = ~(card.detectable_loss < GONE), card.detectable_loss > card.max_loss
     return (np.flatnonzero(blind) + 1).tolist(), (np.flatnonzero(unseen & ~blind) + 1).tolist()
@@ -92,7 +92,7 @@ def _fit(tuning: "Tuning | None") -> Reasons:
         yield "check", f"The tuned model matches the baseline's frequencies to {error:.2%}{shapes}."
 
 
-def _baseline(card: "Card", assessment: "Assessment") -> Reasons:
+def _baseline(card: "ModelCard", assessment: "Assessment") -> Reasons:
     cases, celsius = card.baseline_cases, assessment.baseline_temperatures
     if card.noise.name in ("clean", "paper"):
         yield "obstacle", f"It was trained without realistic noise ({card.noise.name}). Train with the default noise."
@@ -143,7 +143,7 @@ def _locations(assessment: "Assessment") -> Reasons:
     yield weight, text + " More training, or sensors in more places, would help." * (weight != "check")
 
 
-def _sight(card: "Card") -> Reasons:
+def _sight(card: "ModelCard") -> Reasons:
     (blind, faint), total = hard_to_see(card), len(card.element_names)
     for elements, loss in ((blind, "Even a total loss"), (faint and faint + blind, f"A loss of {card.max_loss:.0%}")):
         if elements:

@@ -23,7 +23,7 @@ from paraaf_keras.structures.places import place_of
 from paraaf_keras.structures.updating import Tuning
 
 if TYPE_CHECKING:
-    from paraaf_keras.runtime.card import Card
+    from paraaf_keras.runtime.card import ModelCard
 
 Curves = Mapping[str, Mapping[str, Sequence[float]]]
 SCATTER_CASES = 1500
@@ -34,7 +34,7 @@ GROUP_COLOURS = (BLUE, AMBER, "#7b1fa2", "#00838f", "#ad1457", "#6d4c41")
 
 
 def training_report(
-    card: "Card",
+    card: "ModelCard",
     assessment: Assessment,
     curves: Curves,
     tuning: Tuning | None,
@@ -75,7 +75,7 @@ def training_report(
     )
 
 
-def _place(card: "Card", elements: Sequence[int]) -> str:
+def _place(card: "ModelCard", elements: Sequence[int]) -> str:
     return place_of(card.geometry, card.element_names, [number - 1 for number in elements])
 
 

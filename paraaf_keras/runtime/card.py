@@ -29,7 +29,7 @@ MOST_LOOK_ALIKE_GROUPS = 300
 
 
 @dataclass(frozen=True, eq=False)
-class Card:
+class ModelCard:
     """Names, the healthy state, the causes and the thresholds of a trained model."""
 
     structure: str
@@ -130,7 +130,7 @@ class Card:
         }
 
     @classmethod
-    def from_metadata(cls, metadata: dict[str, Any]) -> "Card":
+    def from_metadata(cls, metadata: dict[str, Any]) -> "ModelCard":
         geometry = metadata["geometry"]
         common = {
             "structure": metadata["structure"],
@@ -173,7 +173,7 @@ def decoded(stored: Mapping[str, Any]) -> dict[str, Any]:
     return arrays
 
 
-def _from_version_1(metadata: dict[str, Any], common: dict[str, Any]) -> Card:
+def _from_version_1(metadata: dict[str, Any], common: dict[str, Any]) -> ModelCard:
     """Those files hold each element's two terms, whitened, and no matrices. They take a structure to be as drawn."""
     from paraaf_keras.inference.tabulation import from_terms, signal_limit
 
@@ -191,7 +191,7 @@ def _from_version_1(metadata: dict[str, Any], common: dict[str, Any]) -> Card:
     )
     causes, tables = from_terms(linear, quadratic, stored["max_loss"], reference)
     limits = Limits(stored["score_limit"], signal_limit(tables), MOST_SLACK_OF_TABLES, not_as_drawn=WIDESPREAD)
-    return Card(
+    return ModelCard(
         **common,
         max_loss=stored["max_loss"],
         healthy=healthy,

@@ -14,11 +14,12 @@ from paraaf_keras.inference.posterior import MOST_MISIDENTIFIED, Explanation, Po
 from paraaf_keras.inference.scatter import Misidentified, NoisyRecord, NoisySensor, Unexplained, Uniform, Widespread
 from paraaf_keras.inference.screen import Screen, UniformTest
 from paraaf_keras.modal.types import Fault
-from paraaf_keras.runtime.card import Card
+from paraaf_keras.runtime.card import ModelCard
 from paraaf_keras.runtime.results import Verdict
 
 SURE_OF_DAMAGE = 0.8  # its share of the probability that anything changed
 WORTH_NAMING = 0.2  # the probability from which a second cause is named beside the first
+LIKELY_ENOUGH = 0.4  # for a damage that also stands out at the stated rate of false alarms
 FAR = 40.0  # log odds against a healthy structure, from which one record is enough for an alarm
 SEVERE = 0.75  # a loss, or twice the largest trained one, that one record is enough to alarm on
 NOT_A_MODEL_ERROR = 0.15  # without a baseline, an unexplained change is an alarm from this size in any entry
@@ -60,13 +61,15 @@ class Decision(NamedTuple):
 class Conclusion:
     """Reads the posterior of one measurement. It is `significant` if noise is ruled out at the stated rate already."""
 
-    def __init__(self, posterior: Posterior, measurement: Measurement, card: Card, significant: bool) -> None:
+    def __init__(self, posterior: Posterior, measurement: Measurement, card: ModelCard, significant: bool) -> None:
         self._posterior, self._measurement, self._card = posterior, measurement, card
         changed, damage = posterior.chance(self._is_a_change), posterior.chance(lambda one: one.is_damage)
         self.finds_nothing = changed < 0.5 and damage < WORTH_NAMING
         self._damage = posterior.likeliest(lambda one: one.is_damage) if damage >= WORTH_NAMING else None
         self._weather = bool(self._damage and _could_be_weather(self._damage, measurement))
-        self._sure = damage >= max(SURE_OF_DAMAGE * changed, WORTH_NAMING if significant else 0.5) and not self._weather
+        self._sure = (
+            damage >= max(SURE_OF_DAMAGE * changed, LIKELY_ENOUGH if significant else 0.5) and not self._weather
+        )
         # Where no damage is worth naming, the change needs a cause. Beside a damage, noise will do as the other one.
         harmless = posterior.likeliest(lambda one: not one.is_damage and (self._damage or self._is_a_change(one)))
         self._leader = (self._damage if self._sure else harmless) or posterior.best
@@ -146,7 +149,8 @@ class Conclusion:
         """A stray mode that is none of the structure's changes nothing, and a uniform change has a test of its own."""
         if strays := self._measurement.strays:
             return len(explanation.sizes) > sum(cause.mode in strays for cause in explanation.having(Misidentified))
-        return len(explanation.sizes) > len(explanation.having((Uniform, Wear)))
+        slight = [cause for cause in explanation.having(Wear) if explanation.sizes[cause] < CLOCK_ERROR]
+        return len(explanation.sizes) > len(explanation.having(Uniform)) + len(slight)
 
     def _is_trained(self, explanation: Explanation) -> bool:
         return all(

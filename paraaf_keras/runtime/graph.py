@@ -7,7 +7,7 @@ from paraaf_keras.arrays import Floats
 from paraaf_keras.errors import InputError
 from paraaf_keras.inference.estimate import Estimate
 from paraaf_keras.modal.change import apply_change, graph_inputs, modal_change
-from paraaf_keras.runtime.card import FORMAT_VERSION, KIND, Card
+from paraaf_keras.runtime.card import FORMAT_VERSION, KIND, ModelCard
 from paraaf_keras.runtime.session import open_onnx
 
 BATCH = 1024  # cases a call: more gain no speed and cost memory
@@ -20,7 +20,7 @@ class Graph:
         file = open_onnx(path, KIND, FORMAT_VERSION)
         self.digest, self._session, self._takes_changes = file.digest, file.session, file.takes_changes
         try:
-            self.card = Card.from_metadata(file.metadata)
+            self.card = ModelCard.from_metadata(file.metadata)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path}: its metadata is damaged; export it again") from error
         widths = {put.name: put.shape[1] for put in self._session.get_inputs()}

@@ -8,7 +8,7 @@ import numpy as np
 from paraaf_keras.inference.findings import Finding
 from paraaf_keras.inference.screen import Screen
 from paraaf_keras.modal.types import Fault, Modes
-from paraaf_keras.runtime.card import Card
+from paraaf_keras.runtime.card import ModelCard
 from paraaf_keras.runtime.decisions import Caveat, Decision
 
 LISTED_ELEMENTS = 16
@@ -28,7 +28,7 @@ def counted(noun: str, things: Sequence[object]) -> str:
     return f"{noun}{'s' * (len(things) > 1)} {listed(things)}"
 
 
-def explain(decision: Decision, card: Card) -> str:
+def explain(decision: Decision, card: ModelCard) -> str:
     """What was found, and what stands in the way of saying more."""
     if decision.verdict == "no_damage_found":
         return f"{could_be_missed(decision.screen, card.max_loss)} {_uniform(decision)}".rstrip()
@@ -120,7 +120,7 @@ def absent_sensors(absent: Sequence[str], unknown: Sequence[str]) -> str:
     )
 
 
-def assumptions(card: Card, baseline_cases: int) -> str:
+def assumptions(card: ModelCard, baseline_cases: int) -> str:
     """What every verdict of this model rests on."""
     parts = [] if baseline_cases else ["no baseline, so the structure is taken to equal its model"]
     if card.noise.name in ("clean", "paper"):
@@ -162,7 +162,7 @@ def _uniform(decision: Decision) -> str:
     return ""
 
 
-def _unexplained(card: Card) -> str:
+def _unexplained(card: ModelCard) -> str:
     beyond = "" if card.stored_matrices else f"a loss over {card.max_loss:.0%}, added mass, a changed support, "
     return (
         "The measurement stands out from the noise, and no known cause explains it. "

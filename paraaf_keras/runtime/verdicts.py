@@ -15,7 +15,7 @@ from paraaf_keras.inference.scatter import NOISIEST
 from paraaf_keras.inference.screen import NUMPY, Screen, Statistics
 from paraaf_keras.inference.search import MOST_CAUSES, Search
 from paraaf_keras.inference.tables import TableResponse
-from paraaf_keras.runtime.card import Card, decoded
+from paraaf_keras.runtime.card import ModelCard, decoded
 from paraaf_keras.runtime.decisions import Caveat, Conclusion, Decision, is_worn
 
 NETWORK_NOISE = 1.5  # times the noise of training: past it the network's probabilities do not hold
@@ -27,7 +27,7 @@ REMEMBERED_SCREENS = 64
 class Decider:
     """Holds what depends only on a model and its healthy state, so that each measurement costs little."""
 
-    def __init__(self, card: Card) -> None:
+    def __init__(self, card: ModelCard) -> None:
         self.card, self._places = card, Places(card.geometry, card.element_names)
         self._usual = card.healthy.expect()
         self._screens: dict[object, Screen] = {}

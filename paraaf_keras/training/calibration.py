@@ -6,7 +6,7 @@ import numpy as np
 
 from paraaf_keras.modal.dataset import Dataset
 from paraaf_keras.networks.model import ParaAF
-from paraaf_keras.runtime.card import MOST_SLACK, MOST_SLACK_OF_TABLES, Card
+from paraaf_keras.runtime.card import MOST_SLACK, MOST_SLACK_OF_TABLES, ModelCard
 from paraaf_keras.simulation.twin import Twin
 from paraaf_keras.training.activations import changes, estimates
 from paraaf_keras.training.cards import card_of_data, card_of_twin
@@ -24,7 +24,7 @@ def calibrate(
     held_out: Dataset | None = None,
     trained_on_gaps: bool = False,
     seed: int = 0,
-) -> Card:
+) -> ModelCard:
     """The last stage: calibrate the probabilities, and store in the model all else that a verdict needs.
 
     With a twin that is its physics and every cause. With a data set it is tables fitted to the samples, and verdicts
@@ -45,7 +45,7 @@ def calibrate(
     return card
 
 
-def _slack(model: ParaAF, card: Card, data: Dataset) -> float:
+def _slack(model: ParaAF, card: ModelCard, data: Dataset) -> float:
     """What the network's right answers leave unexplained besides the noise, as a share of what they explain."""
     estimate, change = estimates(model, data), changes(model, data).astype(float)
     needed = card.screen.misfit(

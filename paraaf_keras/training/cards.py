@@ -17,7 +17,7 @@ from paraaf_keras.modal.change import apply_change, modal_change
 from paraaf_keras.modal.dataset import Dataset
 from paraaf_keras.modal.types import Modes
 from paraaf_keras.runtime.baselines import with_margin
-from paraaf_keras.runtime.card import MOST_SLACK, Card, encoded
+from paraaf_keras.runtime.card import MOST_SLACK, ModelCard, encoded
 from paraaf_keras.simulation.layout import single_changes
 from paraaf_keras.simulation.twin import Twin
 
@@ -25,7 +25,7 @@ FITTED_SAMPLES = 50_000
 NOISE_SAMPLES = 400  # the least damaged ones, in which the tables leave little but noise
 
 
-def card_of_twin(twin: Twin, preset: str) -> Card:
+def card_of_twin(twin: Twin, preset: str) -> ModelCard:
     """With every cause that the structure can have, and its matrices."""
     structure, released = twin.structure, twin.structure.released()
     arrays = physics_arrays(released)
@@ -43,7 +43,7 @@ def card_of_twin(twin: Twin, preset: str) -> Card:
     return with_margin(card, twin.baseline)
 
 
-def card_of_data(data: Dataset, reference: Modes, preset: str) -> Card:
+def card_of_data(data: Dataset, reference: Modes, preset: str) -> ModelCard:
     """With tables fitted to the samples, which are in the reference's order, and the noise that they leave."""
     data = data[:FITTED_SAMPLES].dense()
     changes = modal_change(data.frequencies, data.mode_shapes, reference)
@@ -67,12 +67,12 @@ def card_of_data(data: Dataset, reference: Modes, preset: str) -> Card:
 
 def _card(
     name: str, preset: str, elements: tuple[str, ...], healthy: HealthyState, causes: list[Cause], tables: Tables
-) -> Card:
+) -> ModelCard:
     limits = Limits(
         np.inf, tabulation.signal_limit(tables), MOST_SLACK, not_as_drawn=priors.not_as_drawn(len(elements))
     )
     stored = [cause.to_metadata() for cause in causes]
-    card = Card(name, preset, elements, None, tables.max_loss, healthy, tables, limits, stored, None)
+    card = ModelCard(name, preset, elements, None, tables.max_loss, healthy, tables, limits, stored, None)
     usual = healthy.expect()
     score = tabulation.score_limit(card.screen, tables, usual.deviations**2, usual.factors)
     return replace(card, limits=replace(limits, score=score))

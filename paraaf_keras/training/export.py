@@ -17,7 +17,7 @@ from paraaf_keras.networks.builder import as_para_af, load_model
 from paraaf_keras.networks.folding import folded
 from paraaf_keras.networks.model import ParaAF
 from paraaf_keras.outputs import MODEL, check_output
-from paraaf_keras.runtime.card import Card
+from paraaf_keras.runtime.card import ModelCard
 from paraaf_keras.training.conversion import convert, write_checked
 from paraaf_keras.training.switch import add_switch
 
@@ -30,7 +30,7 @@ def export_onnx(model: keras.Model | str | Path, out: str | Path) -> None:
     network = as_para_af(model) if isinstance(model, keras.Model) else load_model(model)
     if not network.metadata:
         raise InputError("the model has no thresholds for its verdicts yet: call `calibrate` before exporting it")
-    card = Card.from_metadata(network.metadata)
+    card = ModelCard.from_metadata(network.metadata)
     estimate, verdict = folded(network), _verdict(network, card)
 
     def change_of(inputs: dict[str, Any]) -> Any:
@@ -54,7 +54,7 @@ def export_onnx(model: keras.Model | str | Path, out: str | Path) -> None:
     write_checked(graph, samples, expected, network.metadata | {"close_modes": close_groups(card.reference)}, out)
 
 
-def _verdict(model: ParaAF, card: Card) -> Callable[[Any, Any, dict[str, Any]], Any]:
+def _verdict(model: ParaAF, card: ModelCard) -> Callable[[Any, Any, dict[str, Any]], Any]:
     """The quick test, as a function of an array namespace, modal changes and the network's estimate."""
     mean = card.healthy.expect().mean
     regions = np.arange(model.elements) if model.regions is None else model.regions
@@ -71,7 +71,7 @@ def _verdict(model: ParaAF, card: Card) -> Callable[[Any, Any, dict[str, Any]], 
     return verdict
 
 
-def _parity_inputs(card: Card) -> dict[str, Floats]:
+def _parity_inputs(card: ModelCard) -> dict[str, Floats]:
     """Single damages at any sign and scale of the shapes, one of them with a mode missing and one with a sensor."""
     rng = np.random.default_rng(0)
     elements = rng.integers(len(card.element_names), size=PARITY_CASES)

@@ -17,7 +17,7 @@ from paraaf_keras.outputs import KERAS_MODEL, MODEL, REPORT, atomic_path, check_
 from paraaf_keras.reports.readiness import Readiness, judge_readiness
 from paraaf_keras.reports.training_report import training_report
 from paraaf_keras.runtime.assessment import Assessment, assess
-from paraaf_keras.runtime.card import Card
+from paraaf_keras.runtime.card import ModelCard
 from paraaf_keras.simulation.twin import Twin
 from paraaf_keras.structures.model import Structure
 from paraaf_keras.structures.modes import compute_modes
@@ -37,7 +37,7 @@ class Training:
     """A trained model, and how it did on test cases that no stage of training saw."""
 
     model: "ParaAF"
-    card: Card
+    card: ModelCard
     assessment: Assessment
     histories: "Histories"
     tuning: Tuning | None

@@ -15,7 +15,7 @@ from paraaf_keras.inference.measurement import measure as against
 from paraaf_keras.inference.measurement import pooled
 from paraaf_keras.inference.metric import Metric, Spread, heavy_tail_gain
 from paraaf_keras.modal.change import modal_change
-from paraaf_keras.runtime.card import Card
+from paraaf_keras.runtime.card import ModelCard
 from paraaf_keras.runtime.decisions import Caveat
 from paraaf_keras.runtime.reasons import explain
 from paraaf_keras.runtime.verdicts import Decider
@@ -27,7 +27,7 @@ class Site:
 
     def __init__(self, structure, baseline=None):
         metadata = card_of_twin(Twin.of(structure, baseline=baseline), "").to_metadata()
-        self.card = Card.from_metadata(orjson.loads(orjson.dumps(metadata, option=orjson.OPT_SERIALIZE_NUMPY)))
+        self.card = ModelCard.from_metadata(orjson.loads(orjson.dumps(metadata, option=orjson.OPT_SERIALIZE_NUMPY)))
         self._decider = Decider(self.card)
 
     def decide(self, *cases):

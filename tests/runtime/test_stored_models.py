@@ -1,5 +1,6 @@
 """Model files of each released version give the numbers that they gave then."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -34,3 +35,14 @@ def test_version_1_keeps_its_other_verdicts(shear4):
     assert {finding.elements for finding in two.findings} == {(1,), (3,)}
     assert severe.beyond_range
     assert predictor.card.detectable_loss == pytest.approx([0.0506, 0.0525, 0.0531, 0.0485], rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("element", "loss", "expected"),
+    [(3, 0.3, [1.0, 0.2993, 0.2815, 0.3171]), (2, 0.8, [1.0, 0.8001, 0.7864, 0.8137])],
+    ids=["by the network", "by the physics"],
+)
+def test_version_2_locates_and_sizes_as_it_did(shear4, element, loss, expected):
+    modes = replace(compute_modes(shear4, {element: loss}), temperatures={"air": 15.0})
+    prediction = Predictor(STORED / "model-2.onnx").predict(modes)
+    assert (prediction.verdict, numbers(prediction)) == ("damaged", [((element,), pytest.approx(expected, abs=2e-4))])

@@ -20,11 +20,12 @@ def test_the_graph_has_the_documented_inputs_and_ignores_sign_and_scale(frame, f
     assert frame_model.stat().st_size < 4e6
 
 
-def test_stored_models_of_version_1_open_and_export_to_the_same_verdict(shear4, tmp_path):
-    paraaf.export_onnx(STORED / "model-1.keras", tmp_path / "model.onnx")
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_models_open_and_export_to_the_same_verdict(shear4, tmp_path, version):
+    paraaf.export_onnx(STORED / f"model-{version}.keras", tmp_path / "model.onnx")
     modes = paraaf.compute_modes(shear4, {3: 0.3})
     stored, again = (
-        paraaf.Predictor(path).predict(modes) for path in (STORED / "model-1.onnx", tmp_path / "model.onnx")
+        paraaf.Predictor(path).predict(modes) for path in (STORED / f"model-{version}.onnx", tmp_path / "model.onnx")
     )
     assert (stored.verdict, stored.findings[0].elements) == ("damaged", (3,))
     assert again.reason == stored.reason
