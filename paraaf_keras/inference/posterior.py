@@ -17,6 +17,7 @@ from paraaf_keras.inference.scatter import (
 Guess = dict[Cause, float]  # causes with their sizes
 Kinds = type | tuple[type, ...]
 
+MOST_CAUSES = 5  # that have a size, in one explanation
 MOST_MISIDENTIFIED = 2  # an explanation that needs more explains nothing
 CLEAR = 4.5  # standard deviations
 

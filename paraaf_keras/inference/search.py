@@ -16,7 +16,7 @@ from paraaf_keras.inference import priors
 from paraaf_keras.inference.causes import GONE, Cause, Loss, Removal, Structural, Swap
 from paraaf_keras.inference.likelihood import Likelihood
 from paraaf_keras.inference.metric import Metric, Spread
-from paraaf_keras.inference.posterior import Explanation, Fit, Guess, Posterior, sized
+from paraaf_keras.inference.posterior import MOST_CAUSES, Explanation, Fit, Guess, Posterior, sized
 from paraaf_keras.inference.scatter import (
     FITTED_LEVEL,
     Misidentified,
@@ -25,7 +25,7 @@ from paraaf_keras.inference.scatter import (
     called_for,
     levels_of,
 )
-from paraaf_keras.inference.tables import Segments
+from paraaf_keras.inference.tables import CHUNK_VALUES, Segments
 from paraaf_keras.modal.change import apply_change
 from paraaf_keras.modal.pairing import pairing_costs
 
@@ -33,7 +33,6 @@ SEARCH_ERROR = 0.1  # of what is left to explain: how far the tables may be off 
 GROSS = 0.25  # in an entry of a modal change: past it, modes may have changed places
 NEGLIGIBLE = 6.0  # log odds against the leader
 # Bounds on the work for one measurement.
-MOST_CAUSES = 5
 MOST_LEADERS = 10
 MOST_FITTED = 4  # of one list of proposals, and the best of each further kind
 MOST_LISTED = 40
@@ -135,12 +134,16 @@ class Search:
         """After a gross change, the states in the tables with modes most like the measured ones, in whatever order."""
         if np.nanmax(np.abs(self._measurement.change), initial=0) < GROSS or not self._tables.curvature.size:
             return []
-        frequencies, shapes = apply_change(self._tables.changes, self._reference)
-        costs = pairing_costs(
-            frequencies, shapes, self._likelihood.modes.only(np.isfinite(self._measurement.frequencies))
+        measured, changes = (
+            self._likelihood.modes.only(np.isfinite(self._measurement.frequencies)),
+            self._tables.changes,
         )
+        distances = [
+            np.sqrt(pairing_costs(*apply_change(some, self._reference), measured).min(axis=1).clip(0)).sum(axis=1)
+            for some in np.array_split(changes, changes.size // CHUNK_VALUES + 1)
+        ]
         guesses: dict[Cause, float] = {}
-        for node in np.argsort(np.sqrt(costs.min(axis=1).clip(0)).sum(axis=1))[: 4 * MOST_FITTED].tolist():
+        for node in np.argsort(np.concatenate(distances))[: 4 * MOST_FITTED].tolist():
             if isinstance(cause := self._causes[self._tables.owners[node]], Structural):
                 guesses.setdefault(cause, self._tables.sizes.item(node, 1))
         return [{cause: size} for cause, size in guesses.items() if size][: 2 * MOST_FITTED]

@@ -24,7 +24,7 @@ class Noise:
     def none(cls, reference: Modes) -> "Noise":
         return cls("clean", np.zeros_like(reference.frequencies), np.zeros_like(reference.shapes), 0.0)
 
-    def add(self, frequencies: Floats, shapes: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    def add(self, frequencies: Floats, shapes: Floats, rng: "np.random.Generator") -> tuple[Floats, Floats]:
         """Measurements of these modes. The scatter of stiffness belongs before the eigen-solver, not here."""
         return (
             frequencies * (1 + self.frequency * rng.standard_normal(frequencies.shape)),

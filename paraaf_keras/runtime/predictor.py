@@ -16,7 +16,6 @@ from paraaf_keras.inference.metric import mode_of_entries
 from paraaf_keras.modal.pairing import NOT_FOUND, sensor_columns, shapes_at
 from paraaf_keras.modal.types import BadCase, Modes
 from paraaf_keras.runtime import reasons
-from paraaf_keras.runtime.baselines import with_baseline
 from paraaf_keras.runtime.decisions import Decision
 from paraaf_keras.runtime.graph import BATCH, Graph
 from paraaf_keras.runtime.results import Prediction
@@ -63,8 +62,11 @@ class Predictor:
         return self._judge(fullest, measurement, self._run(measurement.change[None])[0], one_case=False)
 
     def _use(self, baseline: Sequence[Modes | BadCase] | None) -> None:
-        trained = self._graph.card
-        self.card = trained if baseline is None else with_baseline(trained, baseline)
+        self.card = trained = self._graph.card
+        if baseline is not None:
+            from paraaf_keras.runtime.baselines import with_baseline  # a plain verdict starts quicker without it
+
+            self.card = with_baseline(trained, baseline)
         kept = range(len(trained.reference.frequencies)) if baseline is None else self.card.healthy.kept
         self._entries = np.isin(mode_of_entries(trained.reference), kept)
         self._decider, self._assumptions = Decider(self.card), reasons.assumptions(self.card, self.card.baseline_cases)

@@ -1,6 +1,7 @@
 """Deciding on one measurement: by the quick test where that is enough, and else from the posterior of its causes."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,15 +9,16 @@ from paraaf_keras.arrays import Floats
 from paraaf_keras.inference import priors
 from paraaf_keras.inference.estimate import LISTED_PROBABILITY, Estimate, find_damages
 from paraaf_keras.inference.findings import Places
-from paraaf_keras.inference.likelihood import Likelihood, Response
 from paraaf_keras.inference.measurement import Measurement
-from paraaf_keras.inference.posterior import Guess, Posterior
+from paraaf_keras.inference.posterior import MOST_CAUSES, Guess, Posterior
 from paraaf_keras.inference.scatter import NOISIEST
 from paraaf_keras.inference.screen import NUMPY, Screen, Statistics
-from paraaf_keras.inference.search import MOST_CAUSES, Search
 from paraaf_keras.inference.tables import TableResponse
 from paraaf_keras.runtime.card import ModelCard, decoded
 from paraaf_keras.runtime.decisions import Caveat, Conclusion, Decision, is_worn
+
+if TYPE_CHECKING:
+    from paraaf_keras.inference.likelihood import Response
 
 NETWORK_NOISE = 1.5  # times the noise of training: past it the network's probabilities do not hold
 OVERLOOKED_SHARE = 0.05  # of the members whose loss a whole measurement shows clearly
@@ -114,6 +116,9 @@ class Decider:
         return {self.card.causes[element]: max(estimate.loss_if_damaged.item(element), 0.01) for element in likely}
 
     def _search(self, measurement: Measurement, proposal: Guess) -> Posterior:
+        from paraaf_keras.inference.likelihood import Likelihood  # most verdicts need neither
+        from paraaf_keras.inference.search import Search
+
         card, has_baseline = self.card, bool(self.card.baseline_cases)
         likelihood = Likelihood(measurement, card.tables, self._response, has_baseline)
         return Search(likelihood, card.causes, priors.WIDESPREAD if has_baseline else card.limits.not_as_drawn).run(
@@ -121,7 +126,7 @@ class Decider:
         )
 
     @cached_property
-    def _response(self) -> Response:
+    def _response(self) -> "Response":
         if self.card.stored_matrices is None:
             return TableResponse(self.card.tables, self.card.reference)
         from paraaf_keras.inference.physics import Physics  # SciPy is slow to import, and most verdicts need none

@@ -64,7 +64,7 @@ class HealthyState:
         """
         return self._conditions.expect(change, temperatures) if self.cases else self._conditions.usual
 
-    def sample(self, count: int, rng: np.random.Generator) -> Floats:
+    def sample(self, count: int, rng: "np.random.Generator") -> Floats:
         """(count, entries): healthy changes, less their expected mean."""
         modes, sensors = self.reference.shapes.shape
         changes = self.deviations * rng.standard_normal((count, len(self.deviations)))
