@@ -135,8 +135,8 @@ class Support(Structural):
     """
 
     KIND = "support"
-    SIZES: ClassVar[Sizes] = (0.0, 0.1, 0.3, 0.6, 0.85, 0.97, GONE)
-    SHARES: ClassVar[Sizes] = (0.0, 0.2, 0.4, 0.6, 0.75, 0.9, 1.0)
+    SIZES: ClassVar[Sizes] = (0.0, 0.1, 0.3, 0.6, 0.85, 0.97, 0.999, 0.99998)
+    SHARES: ClassVar[Sizes] = (0.0, 0.2, 0.4, 0.6, 0.75, 0.87, 0.94, 1.0)
 
     restraints: tuple[int, ...]
     stiffnesses: tuple[float, ...] = field(compare=False)

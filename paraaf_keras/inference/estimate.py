@@ -7,7 +7,7 @@ import numpy as np
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.inference.causes import flexibility
-from paraaf_keras.inference.screen import Screen
+from paraaf_keras.inference.screen import ONE_DAMAGE, Screen
 
 NORMAL_95 = 1.645  # standard deviations to either end of a 90% interval
 LISTED_PROBABILITY = 0.5  # findings after the first need this much
@@ -16,7 +16,6 @@ RIVAL_SHARE = 0.1  # of the leading element's probability
 LOOK_ALIKE_SHARE = 0.02
 LEAD_PROBABILITY = 0.1  # an element below this starts no finding but the first
 RIVAL_COSINE = 0.5
-ONE_DAMAGE = 1.2  # probabilities that add up to more belong to two damages
 
 
 class Estimate(NamedTuple):

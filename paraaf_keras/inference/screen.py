@@ -28,6 +28,7 @@ UNIFORM_MARGIN = 2.3  # standard deviations past the limit before a uniform chan
 DETECTION_MARGIN = 1.28  # standard deviations above the threshold: found in 9 cases of 10
 LOOK_ALIKE_DISTANCE = 2.0  # standard deviations between two damages that one measurement cannot tell apart
 RIVAL_SHARE = 0.05  # of the odds of the network's answer: if other causes have more, the posterior must weigh them
+ONE_DAMAGE = 1.2  # probabilities that add up to more belong to two damages
 AGREEING = 0.95  # is taken off a rival that only gives the network's damage another size or extent
 
 
@@ -59,6 +60,12 @@ class Statistics(NamedTuple):
     energy: Any
     score: Any
     quiet: Any
+
+
+class Confirmation(NamedTuple):
+    confirmed: Any
+    uniform_change: Any
+    needs_several: Any  # no one loss would do as well
 
 
 class Screen:
@@ -102,19 +109,22 @@ class Screen:
         excess = xp.maximum(energy - self.energy_limit, pattern - self.limits.signal**2)
         return dual, energy, excess / (xp.sum(own * explained, -1) + 1e-9)
 
-    def confirms(self, xp: Any, change: Any, statistics: Statistics, probability: Any, loss: Any) -> tuple[Any, Any]:
-        """Whether the network's answer explains the change and no rival comes near; and the uniform change."""
+    def confirms(self, xp: Any, change: Any, statistics: Statistics, probability: Any, loss: Any) -> Confirmation:
+        """Whether the network's answer explains the change, and no rival comes near."""
         dual, energy, slack = self.misfit(xp, change, statistics, probability, loss)
         likelihood, uniform = (statistics.energy - energy) / 2, self.uniform.change(xp, dual)
         fits = (xp.maximum(likelihood, statistics.score) > self.limits.score) & (slack <= self.limits.slack)
-        unrivalled = self._rivalry(xp, statistics, likelihood, probability) < RIVAL_SHARE
-        return fits & unrivalled & self.uniform.allows(uniform), uniform
+        rivalry, advantage = self._rivalry(xp, statistics, likelihood, probability)
+        confirmed = fits & (rivalry < RIVAL_SHARE) & self.uniform.allows(uniform)
+        return Confirmation(confirmed, uniform, advantage > -log(RIVAL_SHARE))
 
     def verdict(self, xp: Any, change: Any, probability: Any = None, loss: Any = None) -> Any:
         """0 for no damage found, 1 for damaged as the network says, and 2 if this test cannot tell, as with NaN."""
         statistics = self.statistics(xp, change)
         unsure = (
-            2 if probability is None else xp.where(self.confirms(xp, change, statistics, probability, loss)[0], 1, 2)
+            2
+            if probability is None
+            else xp.where(self.confirms(xp, change, statistics, probability, loss).confirmed, 1, 2)
         )
         return xp.where(
             statistics.quiet & self.uniform.allows(self.uniform.change(xp, statistics.dual)),
@@ -154,26 +164,27 @@ class Screen:
     def _cosines(self) -> dict[int, Floats]:
         return {}
 
-    def _rivalry(self, xp: Any, statistics: Statistics, likelihood: Any, probability: Any) -> Any:
-        """The odds of all other causes together, over those of the network's answer."""
+    def _rivalry(self, xp: Any, statistics: Statistics, likelihood: Any, probability: Any) -> tuple[Any, Any]:
+        """The odds of all other causes over those of the network's answer; and its log odds over one loss alone."""
         segments, elements, (owners, shares, agreeing) = self._segments, len(self.reach), self._rival_weights
         odds = segments.log_odds(xp, statistics.dual)
         # The network's probabilities give a lower bound on the evidence for trained losses, and so does each alone.
         prices = xp.sum(probability * (segments.log_weights[:elements] - xp.log(probability + 1e-30)), -1)
-        own = (xp.maximum(likelihood + prices, xp.max(odds[..., :elements], -1)) - self.limits.margin)[..., None]
+        together, alone = likelihood + prices, xp.max(odds[..., :elements], -1)
+        own = (xp.maximum(together, alone) - self.limits.margin)[..., None]
         weights = shares - xp.take(probability, owners, -1) * agreeing
         rivalry = xp.sum(_exp(xp, odds[..., elements:] - own) * weights, -1)
         if not self._has_baseline:
             axes, gains, prior = self._not_as_drawn
             if self.limits.not_as_drawn > 1:  # then a second loss is more often an error in the drawings
-                rivalry += xp.maximum(xp.sum(probability, -1) - 1.2, 0.0)
+                rivalry += xp.maximum(xp.sum(probability, -1) - ONE_DAMAGE, 0.0)
             rivalry += xp.sum(_exp(xp, (statistics.dual @ axes) ** 2 @ gains + prior - own), -1)
         if (tail := self._like.expectation.tail) < np.inf:  # then the limits do not rule out noise
             counts = (self._mode_variances > 0).sum(axis=0).astype(float)
             rivalry += _exp(
                 xp, heavy_tail_gain(xp, statistics.dual**2 @ self._mode_variances, counts, tail) - own[..., 0]
             )
-        return rivalry
+        return rivalry, together - alone
 
     @cached_property
     def _rival_weights(self) -> tuple[Integers, Floats, Floats]:

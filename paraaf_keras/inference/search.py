@@ -6,6 +6,7 @@ proposals are then fitted and weighed, until the leader stays.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import combinations
 from math import log
 
@@ -36,6 +37,7 @@ NEGLIGIBLE = 6.0  # log odds against the leader
 MOST_LEADERS = 10
 MOST_FITTED = 4  # of one list of proposals, and the best of each further kind
 MOST_LISTED = 40
+MOST_PAIRS = 250
 
 
 class Search:
@@ -45,6 +47,8 @@ class Search:
         self._likelihood, self._causes, self._widespread = likelihood, causes, widespread
         self._measurement, self._tables = likelihood.measurement, likelihood.tables
         self._reference = self._measurement.reference
+        self._is_gross = np.nanmax(np.abs(self._measurement.change), initial=0) > GROSS
+        self._visited: set[frozenset[Cause]] = set()
         self._found: dict[frozenset[Cause], Explanation] = {}
         self._abandoned: set[frozenset[Cause]] = set()
 
@@ -53,15 +57,34 @@ class Search:
         strays: Guess = {Misidentified(mode, odds=priors.STRAY): 0.0 for mode in self._measurement.strays}
         nothing = self._weigh(self._likelihood.linearise({}))
         self._try([proposal, strays, *self._look_alike_states()], self._measurement.spread, nothing.fit)
-        waiting, visited = [nothing], {frozenset[Cause]()}
-        while waiting and len(visited) <= MOST_LEADERS:
-            for leader in waiting:
-                self._improve(leader)
-            waiting = [one for one in self._leaders() if frozenset(one.sizes) not in visited]
-            visited.update(frozenset(one.sizes) for one in waiting)
+        self._climb([nothing])
+        if self._is_gross and self._leaders()[0].having(Scatter):
+            self._try(self._pairs_of_zones(), self._measurement.spread, nothing.fit)
+            self._climb(self._leaders()[:1])
         for leader in (nothing, *self._leaders()):
             self._add_scatter(leader, [Unexplained(odds=priors.UNEXPLAINED * FITTED_LEVEL**2)])
         return Posterior(list(self._found.values()))
+
+    def _climb(self, waiting: list[Explanation]) -> None:
+        """Improve on the leaders until no new one comes."""
+        most = len(self._visited) + MOST_LEADERS
+        while (waiting := [one for one in waiting if frozenset(one.sizes) not in self._visited]) and most > len(
+            self._visited
+        ):
+            for leader in waiting:
+                self._visited.add(frozenset(leader.sizes))
+                self._improve(leader)
+            waiting = self._leaders()
+
+    def _pairs_of_zones(self) -> list[Guess]:
+        """Two zones gone change the modes so much that neither alone need look like a step on the way."""
+        pairs = [pair for pair in combinations(self._zones, 2) if not pair[0].conflicts(pair[1])]
+        pairs.sort(key=lambda pair: -len(pair[0].elements) - len(pair[1].elements))
+        return [dict.fromkeys(pair, GONE) for pair in pairs[:MOST_PAIRS]]
+
+    @cached_property
+    def _zones(self) -> list[Removal]:
+        return [cause for cause in self._causes if isinstance(cause, Removal) and cause.name]
 
     def _leaders(self) -> list[Explanation]:
         """The best explanation. If that is not simple, also the best simple ones: one more cause may complete them."""
@@ -132,7 +155,7 @@ class Search:
 
     def _look_alike_states(self) -> list[Guess]:
         """After a gross change, the states in the tables with modes most like the measured ones, in whatever order."""
-        if np.nanmax(np.abs(self._measurement.change), initial=0) < GROSS or not self._tables.curvature.size:
+        if not (self._is_gross and self._tables.curvature.size):
             return []
         measured, changes = (
             self._likelihood.modes.only(np.isfinite(self._measurement.frequencies)),
@@ -151,11 +174,7 @@ class Search:
     def _wider_zones(self, part: Loss, rest: Guess) -> list[Guess]:
         """With a zone in place of a part of it. Beside another severe cause, the tables cannot rank the two."""
         definite = {cause: size for cause, size in rest.items() if not isinstance(cause, Scatter)}
-        zones = [
-            cause
-            for cause in self._causes
-            if isinstance(cause, Removal) and cause.name and set(cause.elements) > set(part.elements)
-        ]
+        zones = [zone for zone in self._zones if set(zone.elements) > set(part.elements)]
         return [{**definite, zone: GONE} for zone in zones if not any(map(zone.conflicts, definite))][:MOST_FITTED]
 
     def _swaps(self, fit: Fit, metric: Metric) -> list[Guess]:

@@ -103,11 +103,13 @@ class Decider:
             if not (screen.complete or self.card.trained_on_gaps) or np.median(weakening) > NETWORK_NOISE:
                 return None
             estimate = estimate.widened(weakening, self.card.max_loss)
-        confirmed, uniform = screen.confirms(NUMPY, change, statistics, estimate.probability, estimate.loss_if_damaged)
-        if not confirmed:
+        check = screen.confirms(NUMPY, change, statistics, estimate.probability, estimate.loss_if_damaged)
+        damages = find_damages(estimate, screen, self.card.max_loss) if check.confirmed else []
+        # Trained on several losses at once, the network readily adds one to fill what the model misses.
+        if not damages or (len(damages) > 1 and not check.needs_several):
             return None
-        findings = tuple(map(self._places.of_damage, find_damages(estimate, screen, self.card.max_loss)))
-        return Decision("damaged", screen, estimate, screen.uniform, float(uniform), findings)
+        findings = tuple(map(self._places.of_damage, damages))
+        return Decision("damaged", screen, estimate, screen.uniform, float(check.uniform_change), findings)
 
     def _proposal(self, estimate: Estimate) -> Guess:
         """The network's answer, as a start for the search."""
