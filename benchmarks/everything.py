@@ -28,7 +28,7 @@ def prepare(model):
     paraaf.write_template("shear", "shear.toml")
     write_tall_frame(Path("tall.toml"))
     data = paraaf.simulate(FRAME, 124_000, healthy=0.5, seed=77)
-    for count in (1, 1000, 100_000):
+    for count in (1, 1000, 10_000):
         paraaf.write_modes(f"{count}.csv", list(data[:count].cases()))
     data[:1000].save("1000.npz")
     data.save("124000.npz")
@@ -87,7 +87,7 @@ def jobs():
             f"evaluate model.onnx {file}",
             lambda file=file: paraaf.evaluate("model.onnx", paraaf.load_dataset(file)),
         )
-    for count in (1, 100_000):
+    for count in (1, 10_000):
         yield (
             f"{count:,} case{'s' * (count > 1)}",
             f"predict model.onnx {count}.csv --json",

@@ -20,6 +20,7 @@ from paraaf_keras.runtime.results import Verdict
 SURE_OF_DAMAGE = 0.8  # its share of the probability that anything changed
 WORTH_NAMING = 0.2  # the probability from which a second cause is named beside the first
 LIKELY_ENOUGH = 0.4  # for a damage that also stands out at the stated rate of false alarms
+RULED_OUT = 0.01  # the probability below which a damage is not within what the network was trained on
 FAR = 40.0  # log odds against a healthy structure, from which one record is enough for an alarm
 SEVERE = 0.75  # a loss, or twice the largest trained one, that one record is enough to alarm on
 NOT_A_MODEL_ERROR = 0.15  # without a baseline, an unexplained change is an alarm from this size in any entry
@@ -86,7 +87,7 @@ class Conclusion:
         if Caveat.UNSEEN in caveats:  # frost hardens bearings
             findings = [one for one in findings if one.stiffness_loss >= 0]
         # The network weighs every combination of small losses, and the search only the likeliest.
-        known = network if posterior.chance(self._is_trained) > 0.5 else None
+        known = network if not self._sure or posterior.chance(self._is_trained) > RULED_OUT else None
         faults = [fault for one in leader.having(SensorFault) for fault in one.faults(card.sensors, leader.sizes[one])]
         return Decision(
             "damaged" if self._sure else "cannot_tell",
