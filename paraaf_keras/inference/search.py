@@ -1,16 +1,19 @@
 """Finding the explanations that hold the posterior.
 
 The tables propose causes to add to the leading explanation, or to put in place of one of its causes. The likeliest
-proposals are then fitted and weighed, until the leader stays.
+proposals are then fitted and weighed, until the leader stays. A proposal that is no structure that could stand, such as
+one with less than no mass, raises `LinAlgError` and is dropped.
 """
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 from math import log
 
 import numpy as np
+from numpy.linalg import LinAlgError
 
 from paraaf_keras.arrays import Floats
 from paraaf_keras.inference import priors
@@ -55,7 +58,7 @@ class Search:
     def run(self, proposal: Guess) -> Posterior:
         """Search from no cause at all, and from the network's `proposal`."""
         strays: Guess = {Misidentified(mode, odds=priors.STRAY): 0.0 for mode in self._measurement.strays}
-        nothing = self._weigh(self._likelihood.linearise({}))
+        nothing = self._found[frozenset()] = self._likelihood.weigh(self._likelihood.linearise({}))
         self._try([proposal, strays, *self._look_alike_states()], self._measurement.spread, nothing.fit)
         self._climb([nothing])
         if self._is_gross and self._leaders()[0].having(Scatter):
@@ -73,7 +76,8 @@ class Search:
         ):
             for leader in waiting:
                 self._visited.add(frozenset(leader.sizes))
-                self._improve(leader)
+                with suppress(LinAlgError):
+                    self._improve(leader)
             waiting = self._leaders()
 
     def _pairs_of_zones(self) -> list[Guess]:
@@ -207,19 +211,18 @@ class Search:
         for guess in guesses:
             self._found.pop(frozenset(guess), None)
             self._abandoned.add(frozenset(guess))
-            try:
+            with suppress(LinAlgError):
                 fit = self._likelihood.fit(guess, metric)
-            except np.linalg.LinAlgError:  # no such structure can stand
-                continue
-            fits.append((float(metric.energy(fit.residual)), fit))
+                fits.append((float(metric.energy(fit.residual)), fit))
         least = min((energy for energy, _ in fits), default=0)
         for energy, fit in fits:
             if energy < 2 * least + 4 * NEGLIGIBLE or any(isinstance(cause, Scatter) for cause in fit.sizes):
                 self._weigh(fit)
 
-    def _weigh(self, fit: Fit) -> Explanation:
-        explanation = self._found[frozenset(fit.sizes)] = self._likelihood.weigh(fit)
-        return explanation
+    def _weigh(self, fit: Fit) -> None:
+        with suppress(LinAlgError):
+            if np.isfinite((explanation := self._likelihood.weigh(fit)).log_evidence):
+                self._found[frozenset(fit.sizes)] = explanation
 
     def _is_fitted(self, guess: Guess) -> bool:
         return (key := frozenset(guess)) in self._abandoned or (key in self._found and bool(self._found[key].fit))

@@ -169,6 +169,13 @@ def test_unbraced_storeys_are_named_in_full(asce, storeys):
     assert {finding.elements for finding in decision.findings} == braces
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_half_the_braces_gone_is_an_alarm(asce, seed):
+    structure, site = asce
+    braces = np.random.default_rng(seed).permutation(np.concatenate(list(structure.zones.values())))[:16] + 1
+    assert site.decide(compute_modes(structure, dict.fromkeys(braces.tolist(), 0.999))).beyond_range
+
+
 def test_the_measured_tower(shared_data):
     healthy = read_modes(shared_data / "lumo" / "healthy.csv")
     site = Site(load_structure("lumo"), healthy[::2] + healthy[1::4])
