@@ -66,7 +66,8 @@ def open_onnx(path: str | Path, kind: str, newest_version: int) -> OnnxFile:
 
 def _without_metadata(content: bytes) -> tuple[bytes, dict[bytes, memoryview]]:
     """An ONNX file's other fields, and its metadata. onnxruntime would hold several copies of those many megabytes."""
-    others, metadata = [], {}
+    others = []
+    metadata: dict[bytes, memoryview] = {}
     for number, whole, value in _protobuf_fields(memoryview(content)):
         if number == METADATA_FIELD:
             (_, _, key), *texts = _protobuf_fields(value)
