@@ -109,7 +109,11 @@ def jobs():
             f"history site{count}.toml --html out.html",
             lambda site=site: paraaf.write_history_page(site, "out.html"),
         )
-    yield "70 elements", "export model.keras --out out.onnx", lambda: paraaf.export_onnx("model.keras", "out.onnx")
+    yield (
+        "70 elements",
+        "export model.keras --out exported.onnx",
+        lambda: paraaf.export_onnx("model.keras", "exported.onnx"),
+    )
     yield "5 elements", "train shear.toml --out out", lambda: paraaf.train(load("shear.toml"), "out")
     yield "effort 0.1", "demo --effort 0.1", lambda: paraaf.run_demo("demo", 0.1)
 
