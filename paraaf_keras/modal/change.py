@@ -1,7 +1,5 @@
 """Modes as a change from a reference state, whose shapes have unit length."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from paraaf_keras.arrays import Floats
@@ -28,11 +26,6 @@ def align(shapes: Floats, reference: Floats) -> Floats:
         known, like = np.where(gaps, 0, shapes), np.where(gaps, 0, reference)
     factors = np.sqrt(np.vecdot(like, like) / (np.vecdot(known, known) + TINY))
     return shapes * np.copysign(factors, np.vecdot(known, like))[..., None]
-
-
-def signed_like(modes: Modes, other: Modes) -> Modes:
-    """The same modes, each shape with the sign of its counterpart in `other`."""
-    return replace(modes, shapes=modes.shapes * np.copysign(1, np.vecdot(modes.shapes, other.shapes))[:, None])
 
 
 def modal_change(frequencies: Floats, shapes: Floats, reference: Modes) -> Floats:
