@@ -29,7 +29,7 @@ def monitor(site_file: Path, once: bool, as_json: bool) -> None:
     from paraaf_keras.gateway.site import load_site
 
     _log_to_standard_error()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    on_termination = signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as on Ctrl+C
     unusable = False
     try:
         with closing(gateway.monitor(load_site(site_file), once=once)) as entries:
@@ -40,6 +40,8 @@ def monitor(site_file: Path, once: bool, as_json: bool) -> None:
         if once:
             raise
         say("Stopped.")
+    finally:
+        signal.signal(signal.SIGTERM, on_termination)
     if once and unusable:
         raise SystemExit(2)
 
