@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-File = TypeVar("File", bound=str | Path)
+File = TypeVar("File", bound=str | os.PathLike[str])
 
 MAX_WORKERS = 8
 BYTES_AT_ONCE = 1e9  # of the files that are worked on together; each takes a few times its size in memory
@@ -33,7 +33,7 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
 def files_in_order(work: Callable[[File], Result], paths: Iterable[File]) -> Iterator[Result]:
     """The same for work that starts by reading a file. It must change nothing in memory, and its results must pickle.
 
-    Parsing text holds the interpreter's lock half of the time, so this forks where that is safe. Unlike a new
+    Parsing text and fitting peaks hold the interpreter's lock, so this forks where that is safe. Unlike a new
     interpreter, a fork starts at once and does not run the user's script again.
     """
     paths = list(paths)

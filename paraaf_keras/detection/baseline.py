@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from paraaf_keras.arrays import Floats, Integers
-from paraaf_keras.batches import in_order
+from paraaf_keras.batches import files_in_order
 from paraaf_keras.detection.cases import signature_of
 from paraaf_keras.detection.distance import UNIFORM_DRIFT, Health, flat, per_resonance, tabled
 from paraaf_keras.detection.heights import fit_heights
@@ -37,7 +37,7 @@ Folds = list[tuple[HealthyState, Integers]]
 def learn_from_records(records: Sequence[Healthy]) -> tuple[ModalJudge, dict[int, float]]:
     """The judge, and each record's score while it was held out."""
     resonances = find_resonances(records)
-    measured = in_order(lambda record: measure(record.load(), resonances, record.usable), records)
+    measured = files_in_order(lambda record: measure(record.load(), resonances, record.usable), records)
     signatures = list(progress(measured, "measuring", len(records)))
     strays = [np.linalg.norm(each.values[:, SHAPE] - resonances.shapes, axis=1) for each in signatures]
     recurs = np.array([each.found for each in signatures]) & (np.array(strays) < MAX_STRAY)

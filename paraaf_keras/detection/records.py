@@ -36,6 +36,9 @@ class Healthy:
     temperatures: Mapping[str, float]
     transient: bool  # whether one event dominates it
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     @property
     def channels(self) -> tuple[str, ...]:
         return tuple(self.stored[column] for column in self.columns)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from paraaf_keras.arrays import Floats, Integers
-from paraaf_keras.batches import in_order
+from paraaf_keras.batches import files_in_order, in_order
 from paraaf_keras.detection.log_spectrum import CELL, LogSpectrum, background, log_axis, overall_spectrum, slide
 from paraaf_keras.detection.records import Healthy
 from paraaf_keras.detection.signature import Resonances, measure
@@ -32,7 +32,9 @@ def find_resonances(records: Sequence[Healthy]) -> Resonances:
         level = np.log(np.where(record.usable, background(axis, spectra) + 1e-30, np.nan))
         return overall_spectrum(axis, spectra), level - np.nanmedian(level)
 
-    smoothed, levels = zip(*progress(in_order(surveyed, records), "finding resonances", len(records)), strict=True)
+    smoothed, levels = zip(
+        *progress(files_in_order(surveyed, records), "finding resonances", len(records)), strict=True
+    )
     contrasts = [spectrum.contrast for spectrum in smoothed]
     gains = np.exp(-np.nanmedian(levels, axis=0) / 2)
 
@@ -57,7 +59,7 @@ def find_resonances(records: Sequence[Healthy]) -> Resonances:
     rough = Resonances(axis, template, gains, frequencies, half_widths, gaps, shapes)
 
     widths = np.ma.masked_invalid(
-        [*in_order(lambda each: measure(each.load(), rough, each.usable).half_widths, examples)]
+        [*files_in_order(lambda each: measure(each.load(), rough, each.usable).half_widths, examples)]
     )
     half_widths = np.ma.median(widths, axis=0).filled(np.inf)
     return select(replace(rough, half_widths=half_widths), np.flatnonzero(half_widths < MAX_DAMPING * frequencies))

@@ -134,15 +134,16 @@ def fit_tail(energy: Floats, freedom: Floats) -> tuple[float, float]:
     energy, half = energy[::step], freedom[::step] / 2
     scales = np.exp(np.linspace(-1, 1.5, 101))
     ratio, gamma = energy / scales[:, None] ** 2, np.vectorize(lgamma)
-    junk, constant = np.log(JUNK_SHARE / 15), gamma(half)  # even over 15 units of log energy
+    logs = half * np.log(ratio) - gamma(half)
+    junk = JUNK_SHARE / 15  # even over 15 units of log energy
 
     def best(tail: float) -> tuple[float, float, float]:
         if tail == np.inf:
-            density = half * np.log(ratio / 2) - ratio / 2
+            density = logs - ratio / 2 - half * np.log(2)
         else:
-            density = half * np.log(ratio / tail) - (half + tail / 2) * np.log1p(ratio / tail)
-            density += gamma(half + tail / 2) - lgamma(tail / 2)
-        likelihood = np.logaddexp(density - constant, junk).sum(axis=1) - TAIL_EVIDENCE * (tail < np.inf)
+            density = logs - (half + tail / 2) * np.log(ratio + tail)
+            density += gamma(half + tail / 2) - lgamma(tail / 2) + tail / 2 * np.log(tail)
+        likelihood = np.log(np.exp(density) + junk).sum(axis=1) - TAIL_EVIDENCE * (tail < np.inf)
         return float(likelihood.max()), float(scales[likelihood.argmax()]), tail
 
     return max(map(best, (*TAILS, np.inf)))[1:]

@@ -98,6 +98,8 @@ class Baseline:
 
         Levels are fitted by maximum likelihood, then widened until the cases that were held out have that spread.
         """
+        from paraaf_keras.batches import in_order  # a verdict starts quicker without it
+
         rows = np.flatnonzero(np.isfinite(self.changes).any(axis=1))
         frosty = np.zeros(len(self.changes), dtype=bool)
         frosty[rows] = find_frost(self.changes[rows, : self.modes], self.readings[rows, 0])
@@ -114,23 +116,23 @@ class Baseline:
             np.clip(FACTOR_WORK / len(start.mean) / (len(start.factors) + MOST_HIDDEN) ** 2, LEAST_CASES, MOST_CASES)
         )
         fitted = evenly(len(some), most)
-        models, trends = [self._fitted(residuals[fitted], start)], [trend]
-        folds, trials = _fold_numbers(mild, len(self.changes)), []
-        for fold in range(FOLDS):
-            inside = folds[some[fitted]] != fold
-            trends.append(trend and self._trend(some[folds[some] != fold], trend.bends))
-            shifted = self._residuals(some[fitted], trends[-1])
-            models.append(
-                self._fitted(shifted[inside], *((models[0], 1) if len(fitted) >= CASES_TO_REUSE else (start,)))
-            )
-            trials.append((models[-1], shifted[~inside]))
+        whole, folds = self._fitted(residuals[fitted], start), _fold_numbers(mild, len(self.changes))
+
+        def without(fold: int) -> tuple[FactorModel, Trend | None, Floats]:
+            own = trend and self._trend(some[folds[some] != fold], trend.bends)
+            shifted, inside = self._residuals(some[fitted], own), folds[some[fitted]] != fold
+            model = self._fitted(shifted[inside], *((whole, 1) if len(fitted) >= CASES_TO_REUSE else (start,)))
+            return model, own, shifted[~inside]
+
+        models, trends, held_out = zip(*in_order(without, range(FOLDS)), strict=True)
+        trials = list(zip(models, held_out, strict=True))
         widening, tail = _held_out_widening(trials)
         least = (1 + ESTIMATION_MARGIN / np.sqrt(len(fitted))) * np.sqrt(1 + 1 / len(fitted))
-        neighbours = (models[0], self._residuals(mild[: len(fitted)], trend))
+        neighbours = (whole, self._residuals(mild[: len(fitted)], trend))
         lasting = _lasting([neighbours], len(mild)), _lasting(trials, len(mild))
 
         states = []
-        for fold, model, followed in zip(range(-1, FOLDS), models, trends, strict=True):
+        for fold, model, followed in zip(range(-1, FOLDS), [whole, *models], [trend, *trends], strict=True):
             state = self._state(_widened(model, np.maximum(widening, least)), start, least, tail)
             seen = np.flatnonzero(np.isfinite(self.changes).any(axis=1)) if fold < 0 else rows[folds[rows] != fold]
             state = self._in_weather(state, model.mean, followed, seen, some[folds[some] != fold], frosty)
