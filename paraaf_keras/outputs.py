@@ -48,12 +48,16 @@ def holding(*members: str) -> Callable[[Path], bool]:
     return test
 
 
-def _onnx(kind: bytes) -> Callable[[Path], bool]:
-    marks = rb'\n\x06paraaf\x12.*?"kind": ?"(model|detector)"'  # the package's entry in the metadata
-
+def _onnx(kind: str) -> Callable[[Path], bool]:
     def test(path: Path) -> bool:
-        match = starting(rb"\x08")(path) and re.search(marks, path.read_bytes(), re.DOTALL)
-        return bool(match and match[1] == kind)
+        import orjson
+
+        from paraaf_keras.formats.onnx_files import split_metadata
+
+        try:
+            return starting(rb"\x08")(path) and orjson.loads(split_metadata(path.read_bytes())[1])["kind"] == kind
+        except (KeyError, TypeError, ValueError):
+            return False
 
     return test
 
@@ -74,8 +78,8 @@ _REPORT_TITLE = rb".*: training report</title>"
 MODES = Kind("modes file", starting(rb"case,mode,frequency_hz[,\r\n]"))
 RECORD = Kind("record", _is_record)
 DATA_SET = Kind("data set", holding("frequencies", "mode_shapes", "format_version"))
-MODEL = Kind("model", _onnx(b"model"))
-DETECTOR = Kind("detector", _onnx(b"detector"))
+MODEL = Kind("model", _onnx("model"))
+DETECTOR = Kind("detector", _onnx("detector"))
 KERAS_MODEL = Kind("Keras model", holding("config.json", "model.weights.h5"))
 REPORT = Kind("training report", starting(_PAGE + _REPORT_TITLE))
 PAGE = Kind("page", starting(rb"(?!" + _REPORT_TITLE + rb")" + _PAGE))

@@ -19,7 +19,6 @@ from paraaf_keras.modal.noise import Noise
 from paraaf_keras.modal.types import Modes
 
 SETTINGS = ("threshold", "least_found", "usually_displaced", "junk")
-IR_VERSION, OPSET, DOUBLE, TENSOR = 8, 17, 11, 4  # numbers of onnx.proto
 
 
 def stored(judge: ModalJudge) -> tuple[dict[str, Floats], dict[str, Any]]:
@@ -53,31 +52,3 @@ def _state_of_version_1(mean: Floats, factors: Floats, metadata: Mapping[str, An
     return replace(
         HealthyState.assumed(reference, Noise.none(reference)), hidden=flat(factors), allowance=UNIFORM_DRIFT
     )
-
-
-def onnx_bytes(tables: Mapping[str, Floats], properties: Mapping[str, bytes]) -> bytes:
-    """A model of constants. It is written by hand so that learning needs no more than the base install."""
-    nodes, outputs = b"", b""
-    for name, values in tables.items():
-        tensor = _fields(*((1, size) for size in values.shape), (2, DOUBLE), (9, values.astype("<f8").tobytes()))
-        attribute = _fields((1, b"value"), (5, tensor), (20, TENSOR))
-        nodes += _fields((1, _fields((2, name.encode()), (4, b"Constant"), (5, attribute))))
-        shape = _fields(*((1, _fields((1, size))) for size in values.shape))
-        outputs += _fields((12, _fields((1, name.encode()), (2, _fields((1, _fields((1, DOUBLE), (2, shape))))))))
-    graph = nodes + _fields((2, b"detector")) + outputs
-    entries = ((14, _fields((1, key.encode()), (2, value))) for key, value in properties.items())
-    return _fields((1, IR_VERSION), (7, graph), (8, _fields((1, b""), (2, OPSET))), *entries)
-
-
-def _fields(*numbered: tuple[int, int | bytes]) -> bytes:
-    """Protocol Buffers' encoding of integers and byte strings, each under its field's number."""
-    return b"".join(
-        _varint(number << 3 | 2) + _varint(len(value)) + value
-        if isinstance(value, bytes)
-        else _varint(number << 3) + _varint(value)
-        for number, value in numbered
-    )
-
-
-def _varint(value: int) -> bytes:
-    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + _varint(value >> 7)

@@ -45,6 +45,12 @@ class Measurement:
     stated: Floats | None = None  # (modes,): how many times the usual variance each shape has, if any has more
     strays: tuple[int, ...] = ()  # modes that are filled with a measured one that is not like them
 
+    @classmethod
+    def usual(cls, healthy: HealthyState) -> "Measurement":
+        """A complete one in mild weather, without noise."""
+        expectation = healthy.expect()
+        return cls(healthy.reference, healthy.reference.frequencies, expectation.mean, expectation)
+
     @property
     def complete(self) -> bool:
         return not isnan(self.change @ self.change)

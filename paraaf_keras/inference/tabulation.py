@@ -1,6 +1,7 @@
 """Building the tables and the thresholds, from a structure's physics or from a labelled data set."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
@@ -8,8 +9,10 @@ import numpy as np
 from paraaf_keras.arrays import Floats
 from paraaf_keras.inference import priors
 from paraaf_keras.inference.causes import Cause, Loss, Mass, Removal, Structural, flexibility
+from paraaf_keras.inference.healthy import HealthyState
 from paraaf_keras.inference.likelihood import Response
-from paraaf_keras.inference.screen import SCORE_FALSE_ALARMS, SIGNAL_FALSE_ALARMS, Screen
+from paraaf_keras.inference.measurement import Measurement
+from paraaf_keras.inference.screen import SCORE_FALSE_ALARMS, SIGNAL_FALSE_ALARMS, Limits, Screen
 from paraaf_keras.inference.tables import Path, Tables, gains, products
 from paraaf_keras.modal.change import modal_change
 from paraaf_keras.modal.pairing import turned_back
@@ -88,17 +91,21 @@ def signal_limit(tables: Tables) -> float:
     return NormalDist().inv_cdf(1 - SIGNAL_FALSE_ALARMS / tables.structural)
 
 
-def score_limit(screen: Screen, tables: Tables, variances: Floats, factors: Floats) -> float:
-    """The score that healthy measurements with this spread pass at the stated rate."""
+def calibrated_screen(healthy: HealthyState, tables: Tables) -> Screen:
+    """The quick test, with the limits that healthy measurements pass at the stated rates. It allows no slack."""
+    usual = Measurement.usual(healthy)
+    screen = Screen(usual, tables, Limits(np.inf, signal_limit(tables), 0), healthy.uniform_limit, bool(healthy.cases))
+    deviations, factors = usual.expectation.deviations, usual.expectation.factors
     rng, elements = np.random.default_rng(0), tables.elements
     draws, scores = int(np.clip(DRAW_WORK / tables.changes[:elements].size, 4000, HEALTHY_DRAWS)), []
     for _ in range(draws // 1000):
-        changes = np.sqrt(variances) * rng.standard_normal((1000, len(variances)), np.float32)
+        changes = deviations * rng.standard_normal((1000, len(deviations)), np.float32)
         changes += rng.standard_normal((1000, len(factors)), np.float32) @ factors
         scores.append(
             screen.score(np, products(np, screen.metric.dual(changes), tables.rays[:elements]) / screen.reach)
         )
-    return float(np.quantile(scores, 1 - SCORE_FALSE_ALARMS))
+    screen.limits = replace(screen.limits, score=float(np.quantile(scores, 1 - SCORE_FALSE_ALARMS)))
+    return screen
 
 
 def _sizes(cause: Structural, max_loss: float) -> Sequence[float]:

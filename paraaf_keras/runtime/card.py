@@ -74,8 +74,7 @@ class ModelCard:
     @cached_property
     def screen(self) -> Screen:
         """The quick test for complete measurements in mild weather."""
-        expectation = self.healthy.expect()
-        return self.screen_for(Measurement(self.reference, self.reference.frequencies, expectation.mean, expectation))
+        return self.screen_for(Measurement.usual(self.healthy))
 
     def screen_for(self, measurement: Measurement) -> Screen:
         return Screen(measurement, self.tables, self.limits, self.healthy.uniform_limit, bool(self.baseline_cases))

@@ -1,7 +1,6 @@
 """Opening the product's ONNX files."""
 
 import hashlib
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,8 @@ import onnxruntime
 import orjson
 
 from paraaf_keras.errors import InputError
+from paraaf_keras.formats.onnx_files import split_metadata
 
-METADATA_KEY = "paraaf"
-METADATA_FIELD = 14  # of ONNX's ModelProto
 SWITCH = "whole_graph"  # a constant in a model's graph: see `training/switch.py`
 SWITCH_ON, SWITCH_OFF = (SWITCH.encode() + b"J\x01" + value for value in (b"\x01", b"\x00"))  # as protobuf stores it
 MAX_MODEL_BYTES = 500_000_000
@@ -48,12 +46,12 @@ def open_onnx(path: str | Path, kind: str, newest_version: int) -> OnnxFile:
     content = path.read_bytes()
     digest, takes_changes = hashlib.sha256(content).hexdigest()[:12], SWITCH_ON in content
     try:
-        graph, stored = _without_metadata(content)
+        graph, stored = split_metadata(content)  # onnxruntime would hold several copies of those megabytes
         session = start_session(graph.replace(SWITCH_ON, SWITCH_OFF))
     except Exception as error:  # onnxruntime's errors share no base class
         raise InputError(f"{path}: truncated, corrupt or not an ONNX file; copy or export it again") from error
     try:
-        metadata = orjson.loads(stored[METADATA_KEY.encode()])
+        metadata = orjson.loads(stored)
         found, version = metadata["kind"], int(metadata["format_version"])
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: no paraaf metadata; use a file from `paraaf train` or `paraaf learn`") from error
@@ -62,32 +60,3 @@ def open_onnx(path: str | Path, kind: str, newest_version: int) -> OnnxFile:
     if version > newest_version:
         raise InputError(f"{path} has format version {version}, newer than this release reads: upgrade paraaf-keras")
     return OnnxFile(session, metadata, digest, takes_changes)
-
-
-def _without_metadata(content: bytes) -> tuple[bytes, dict[bytes, memoryview]]:
-    """An ONNX file's other fields, and its metadata. onnxruntime would hold several copies of those many megabytes."""
-    others = []
-    metadata: dict[bytes, memoryview] = {}
-    for number, whole, value in _protobuf_fields(memoryview(content)):
-        if number == METADATA_FIELD:
-            (_, _, key), *texts = _protobuf_fields(value)
-            metadata |= {bytes(key): text for _, _, text in texts}
-        else:
-            others.append(whole)
-    return b"".join(others), metadata
-
-
-def _protobuf_fields(message: memoryview) -> Iterator[tuple[int, memoryview, memoryview]]:
-    """Each field's number, all its bytes, and its value. A model's own fields are integers or have a length."""
-    end = 0
-    while (start := end) < len(message):
-        tag, at = _varint(message, start)
-        length, at = _varint(message, at)
-        if (end := at + (length if tag & 7 == 2 else 0)) > len(message):
-            raise EOFError
-        yield tag >> 3, message[start:end], message[at:end]
-
-
-def _varint(message: memoryview, at: int) -> tuple[int, int]:
-    last = next(place for place in range(at, at + 10) if message[place] < 128)
-    return sum((byte & 127) << 7 * place for place, byte in enumerate(message[at : last + 1])), last + 1

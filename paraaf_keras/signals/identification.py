@@ -174,16 +174,11 @@ def _working_columns(record: Record, faults: Sequence[Fault]) -> list[int]:
 
 
 def _validate(record: Record) -> None:
-    if np.shape(record.samples)[1:] != (len(record.channels),) or not 0 < record.rate < np.inf:
-        raise InputError(
-            f"{record.name}: expected samples (time, {len(record.channels)} channels) at a positive rate, "
-            f"got {np.shape(record.samples)} at {record.rate} Hz"
-        )
     if len(record.samples) < FEWEST_SAMPLES:
         raise InputError(
             f"{record.name} has {len(record.samples)} samples, fewer than {FEWEST_SAMPLES}: record for longer"
         )
-    if not 0 < len(record.channels) <= MAX_CHANNELS:
+    if len(record.channels) > MAX_CHANNELS:
         raise InputError(
             f"{record.name} has {len(record.channels)} channels: choose from 1 to {MAX_CHANNELS} with --channels"
         )

@@ -10,8 +10,7 @@ from paraaf_keras.arrays import Floats, Integers
 from paraaf_keras.errors import InputError
 from paraaf_keras.inference import tabulation
 from paraaf_keras.inference.causes import flexibility
-from paraaf_keras.inference.measurement import Measurement
-from paraaf_keras.inference.screen import LOOK_ALIKE_DISTANCE, Limits, Screen
+from paraaf_keras.inference.screen import LOOK_ALIKE_DISTANCE, Screen
 from paraaf_keras.modal.change import modal_change
 from paraaf_keras.simulation.intact import Intact
 from paraaf_keras.simulation.placement import best_places
@@ -71,16 +70,11 @@ def single_changes(twin: Twin, loss: float) -> Floats:
 
 def screen_of(twin: Twin, changes: Floats) -> Screen:
     """The quick test that a trained model would make, from each element's change at the largest loss."""
-    largest, reference, usual = twin.structure.max_loss, twin.reference, twin.healthy.expect()
+    largest = twin.structure.max_loss
     # An element that changes nothing at all still needs a direction.
-    linear = changes / flexibility(largest) + 1e-12 * usual.deviations
-    _, tables = tabulation.from_terms(linear, np.zeros((len(linear), 1)), largest, reference)
-    healthy = Measurement(reference, reference.frequencies, usual.mean, usual)
-    screen = Screen(healthy, tables, Limits(np.inf, tabulation.signal_limit(tables), 0), twin.uniform_limit, False)
-    screen.limits = replace(
-        screen.limits, score=tabulation.score_limit(screen, tables, usual.deviations**2, usual.factors)
-    )
-    return screen
+    linear = changes / flexibility(largest) + 1e-12 * twin.healthy.expect().deviations
+    _, tables = tabulation.from_terms(linear, np.zeros((len(linear), 1)), largest, twin.reference)
+    return tabulation.calibrated_screen(twin.healthy, tables)
 
 
 def _look_alikes(signals: Floats, detectable: Floats) -> Iterator[Integers]:

@@ -11,7 +11,6 @@ from paraaf_keras.inference.catalogue import structural_causes
 from paraaf_keras.inference.causes import Cause
 from paraaf_keras.inference.healthy import HealthyState, learn_healthy_state
 from paraaf_keras.inference.physics import Physics, physics_arrays
-from paraaf_keras.inference.screen import Limits
 from paraaf_keras.inference.tables import Tables
 from paraaf_keras.modal.change import apply_change, modal_change
 from paraaf_keras.modal.dataset import Dataset
@@ -68,11 +67,7 @@ def card_of_data(data: Dataset, reference: Modes, preset: str) -> ModelCard:
 def _card(
     name: str, preset: str, elements: tuple[str, ...], healthy: HealthyState, causes: list[Cause], tables: Tables
 ) -> ModelCard:
-    limits = Limits(
-        np.inf, tabulation.signal_limit(tables), MOST_SLACK, not_as_drawn=priors.not_as_drawn(len(elements))
-    )
+    limits = tabulation.calibrated_screen(healthy, tables).limits
+    limits = replace(limits, slack=MOST_SLACK, not_as_drawn=priors.not_as_drawn(len(elements)))
     stored = [cause.to_metadata() for cause in causes]
-    card = ModelCard(name, preset, elements, None, tables.max_loss, healthy, tables, limits, stored, None)
-    usual = healthy.expect()
-    score = tabulation.score_limit(card.screen, tables, usual.deviations**2, usual.factors)
-    return replace(card, limits=replace(limits, score=score))
+    return ModelCard(name, preset, elements, None, tables.max_loss, healthy, tables, limits, stored, None)

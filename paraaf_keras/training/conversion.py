@@ -9,12 +9,12 @@ from unittest import mock
 
 import numpy as np
 import onnx
-import orjson
 import tensorflow as tf
 from onnx import helper
 
+from paraaf_keras.formats.onnx_files import METADATA_KEY, metadata_text
 from paraaf_keras.outputs import DETECTOR, MODEL, atomic_path
-from paraaf_keras.runtime.session import METADATA_KEY, start_session
+from paraaf_keras.runtime.session import start_session
 
 with mock.patch.dict(os.environ):  # its import sets TF_CPP_MIN_LOG_LEVEL
     import tf2onnx.convert
@@ -49,7 +49,7 @@ def write_checked(
     path: str | Path,
 ) -> None:
     """Write a graph with its metadata, unless onnxruntime's outputs for `samples` differ from the `expected` ones."""
-    helper.set_model_props(graph, {METADATA_KEY: orjson.dumps(metadata, option=orjson.OPT_SERIALIZE_NUMPY).decode()})
+    helper.set_model_props(graph, {METADATA_KEY: metadata_text(metadata).decode()})
     content = graph.SerializeToString()
     for name, output in zip(expected, start_session(content).run(list(expected), dict(samples)), strict=True):
         wanted = np.reshape(expected[name], (len(output), -1))

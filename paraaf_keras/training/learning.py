@@ -8,17 +8,16 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import orjson
 
 from paraaf_keras.detection.baseline import learn_from_modes, learn_from_records
-from paraaf_keras.detection.files import onnx_bytes, stored
+from paraaf_keras.detection.files import stored
 from paraaf_keras.detection.records import MAX_RECORDS, RecordFiles, store
 from paraaf_keras.detection.verdict import ModalJudge
 from paraaf_keras.errors import InputError
+from paraaf_keras.formats.onnx_files import model_of_constants
 from paraaf_keras.modal.types import BadCase, Fault, Modes
 from paraaf_keras.outputs import DETECTOR, atomic_path
 from paraaf_keras.runtime.detector import FORMAT_VERSION
-from paraaf_keras.runtime.session import METADATA_KEY
 from paraaf_keras.signals.record import Record
 
 METHODS = ("modal", "orsr")
@@ -162,9 +161,7 @@ def _written(
     judge: ModalJudge, scores: Mapping[str, float], learning: Learning, metadata: dict[str, Any], path: Path
 ) -> Learning:
     tables, own = stored(judge)
-    path.write_bytes(
-        onnx_bytes(tables, {METADATA_KEY: orjson.dumps(metadata | own, option=orjson.OPT_SERIALIZE_NUMPY)})
-    )
+    path.write_bytes(model_of_constants("detector", tables, metadata | own))
     state = judge.health.state
     climate = state.climate
     return replace(
