@@ -4,6 +4,7 @@ The test cases come from the exact solver. Each has one loss, between its elemen
 """
 
 import time
+from functools import partial
 
 import numpy as np
 from measuring import PARAAF, print_markdown, run_command
@@ -19,7 +20,11 @@ from paraaf_keras.simulation.noises import named_noise
 from paraaf_keras.simulation.simulator import Simulator
 from paraaf_keras.structures.solvers import exact_solver
 
-WRITERS = {"tall": write_tall_frame, "tower": write_tower}
+WRITERS = {
+    "tall": write_tall_frame,
+    "tower": write_tower,
+    "largest": partial(write_tower, storeys=50, rigid_floors=False, beam_elements=2),  # 10,000 members, 52,800 freedoms
+}
 CASES = 60
 
 

@@ -14,7 +14,9 @@ SECTIONS = {  # area, inertia, lateral inertia, torsion
 }
 
 
-def write_tower(path: Path, storeys: int = 40, lines: int = 8, rigid_floors: bool = True) -> Path:
+def write_tower(
+    path: Path, storeys: int = 40, lines: int = 8, rigid_floors: bool = True, beam_elements: int = 1
+) -> Path:
     """A storey has `lines` by `lines` columns, beams between them, and braces in the façades' outer bays.
 
     Twelve modes, and three horizontal sensors a floor. Without rigid floors the tower has 15,360 degrees of freedom.
@@ -27,7 +29,7 @@ def write_tower(path: Path, storeys: int = 40, lines: int = 8, rigid_floors: boo
         return [i * SPAN_X, j * SPAN_Y, floor * HEIGHT]
 
     def member(name: str, start: list[float], end: list[float], section: str) -> None:
-        kind = ', type = "truss"' * (section == "brace")
+        kind = ', type = "truss"' * (section == "brace") + f", elements = {beam_elements}" * (section == "beam")
         members.append(f'name = "{name}", from = {start}, to = {end}, section = "{section}"{kind}')
 
     for floor in range(1, storeys + 1):

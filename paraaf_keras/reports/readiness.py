@@ -149,6 +149,9 @@ def _sight(card: "ModelCard") -> Reasons:
         if elements:
             names = named(elements, card.element_names, "and")
             yield "limit", f"{loss} can be missed in {len(elements):,} of {total:,} elements: {names}."
+    if not card.names_elements:
+        alone = "its R by element says little, and the ONNX graph alone never answers damaged"
+        yield "limit", f"The network tells only regions apart, so {alone}. `paraaf predict` names the member."
     if not blind + faint:
         yield "check", f"One measurement finds a loss of {card.detectable_loss.max():.0%} in any element."
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from paraaf_keras.arrays import Floats, Integers
-from paraaf_keras.modal.dataset import Dataset
+from paraaf_keras.modal.dataset import Dataset, joined
 from paraaf_keras.modal.types import BadCase, Modes
 from paraaf_keras.runtime.evaluation import Scores, score
 from paraaf_keras.runtime.graph import Estimate, Graph
@@ -57,9 +57,16 @@ class Assessment:
         return sums[used] / counts[used], hits[used] / counts[used], counts[used].astype(float)
 
 
-def assess(model: str | Path, data: Dataset, baseline: Sequence[Modes | BadCase] | None = None) -> Assessment:
-    """Run a model on samples whose modes and sensors are in its own order, and on the `baseline` that it learnt."""
+def assess(
+    model: str | Path, data: Dataset, baseline: Sequence[Modes | BadCase] | None = None, spare: Dataset | None = None
+) -> Assessment:
+    """Run a model on samples whose modes and sensors are in its own order, and on the `baseline` that it learnt.
+
+    `spare` samples are not scored. They get verdicts where `data` has too few that are healthy or visibly damaged.
+    """
     graph, predictor = Graph(model), Predictor(model)
+    scored = data[: max(1, SCORED_VALUES // data.stiffness_loss.shape[1])]
+    data = joined(data, spare) if spare else data
     losses = sparse.csr_array(data.stiffness_loss)
     cases, elements = losses.nonzero()
     visible = np.unique(cases[losses.data[losses.data != 0] >= graph.card.detectable_loss[elements]])
@@ -71,10 +78,9 @@ def assess(model: str | Path, data: Dataset, baseline: Sequence[Modes | BadCase]
         for some in (data.cases(healthy), data.cases(visible), measured[:: len(measured) // BASELINE_CASES + 1])
     )
     damaged = tuple(zip(on_damaged, losses[visible].toarray(), strict=True))
-    scored = slice(max(1, SCORED_VALUES // losses.shape[1]))
-    outputs = np.concatenate([graph.run(batch.frequencies, batch.mode_shapes) for batch in data[scored].batches()])
+    outputs = np.concatenate([graph.run(batch.frequencies, batch.mode_shapes) for batch in scored.batches()])
     return Assessment(
-        true=losses[scored].toarray(),
+        true=losses[: len(scored)].toarray(),
         estimate=Estimate(*outputs.swapaxes(0, 1)),
         healthy_verdicts=Counter(prediction.verdict for prediction in on_healthy),
         damaged_verdicts=Counter(prediction.verdict for prediction in on_damaged),

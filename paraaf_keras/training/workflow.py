@@ -16,7 +16,7 @@ from paraaf_keras.networks.presets import DEFAULT_PRESET, Preset, get_preset
 from paraaf_keras.outputs import KERAS_MODEL, MODEL, REPORT, atomic_path, check_output
 from paraaf_keras.reports.readiness import Readiness, judge_readiness
 from paraaf_keras.reports.training_report import training_report
-from paraaf_keras.runtime.assessment import Assessment, assess
+from paraaf_keras.runtime.assessment import DAMAGED_CASES, HEALTHY_CASES, Assessment, assess
 from paraaf_keras.runtime.card import ModelCard
 from paraaf_keras.simulation.twin import Twin
 from paraaf_keras.structures.model import Structure
@@ -101,7 +101,7 @@ def train(
     with keras_file as keras_path, onnx_file as onnx_path, report as report_path:
         model.save(keras_path)
         export_onnx(model, onnx_path)
-        assessment = assess(onnx_path, test, baseline)
+        assessment = assess(onnx_path, test, baseline, _spare(twin, card, seed) if twin and not data else None)
         readiness = judge_readiness(card, assessment, tuning, skipped)
         page = training_report(card, assessment, histories, tuning, len(training), readiness)
         report_path.write_text(page, encoding="utf-8")
@@ -132,3 +132,13 @@ def _simulated(twin: Twin, count: int, fresh_noise: bool, rng: np.random.Generat
         return twin.sample(count, rng).split(int(rng.integers(2**31)))
     held_out = held_out_count(count, len(twin.structure.element_names))
     return twin.sample(count, rng, measured=False), twin.sample(held_out // 3, rng), twin.sample(held_out, rng)
+
+
+def _spare(twin: Twin, card: ModelCard, seed: int) -> Dataset:
+    """Healthy cases, and single losses that the sensors can see. A large structure's test set has few of either."""
+    rng, detectable = np.random.default_rng([seed, 3]), card.detectable_loss
+    losses = np.zeros((HEALTHY_CASES + DAMAGED_CASES, len(detectable)), np.float32)
+    if len(visible := np.flatnonzero(detectable < card.max_loss)):
+        elements = rng.choice(visible, DAMAGED_CASES)
+        losses[np.arange(DAMAGED_CASES), elements] = rng.uniform(detectable[elements], card.max_loss)
+    return twin.measure(losses, rng)

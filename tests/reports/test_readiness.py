@@ -23,7 +23,9 @@ def assessment(small_model, data):
     return assess(small_model, data)
 
 
-def judged(assessment, cases=40, detectable=(0.1, 0.1), matrices=True, concerns=(), skipped=None, **changes):
+def judged(
+    assessment, cases=40, detectable=(0.1, 0.1), matrices=True, concerns=(), skipped=None, regions=False, **changes
+):
     """A model with nothing against it, but for the arguments."""
     card = SimpleNamespace(
         baseline_cases=cases,
@@ -32,6 +34,7 @@ def judged(assessment, cases=40, detectable=(0.1, 0.1), matrices=True, concerns=
         element_names=("deck", "pier"),
         detectable_loss=np.array(detectable),
         max_loss=0.5,
+        names_elements=not regions,
     )
     tuning = SimpleNamespace(concerns=concerns, frequencies_after=np.ones(1), measured=np.ones(1), mac_after=np.ones(1))
     good = {
@@ -58,6 +61,7 @@ def judged(assessment, cases=40, detectable=(0.1, 0.1), matrices=True, concerns=
         ({"healthy_verdicts": Counter(damaged=10, no_damage_found=290)}, "with_limits", "10 of 300"),
         ({"healthy_verdicts": Counter(cannot_tell=300)}, "not_yet", "No answer"),
         ({"located": 10}, "not_yet", "17%"),
+        ({"regions": True}, "with_limits", "only regions"),
         ({"located": 0, "damaged_verdicts": Counter()}, "not_yet", "No test case"),
         ({"detectable": (0.1, np.inf)}, "with_limits", "total loss can be missed in 1 of 2 elements: pier"),
         ({"skipped": {3: "no sensor moves in it"}}, "with_limits", "Mode 3 is not used: no sensor"),
@@ -74,6 +78,12 @@ def test_wrong_labels_are_not_counted_as_located(small_model, data, assessment):
     shifted = assess(small_model, replace(single, stiffness_loss=np.roll(single.stiffness_loss, 2, axis=1)))
     assert assessment.located > 0.8 * assessment.damaged_verdicts.total() > 10
     assert shifted.located < 0.2 * shifted.damaged_verdicts.total()
+
+
+def test_a_small_test_set_still_gets_the_full_number_of_verdicts(shear4, tmp_path):
+    assessment = paraaf.train(shear4, tmp_path, effort=0.01).assessment
+    assert len(assessment.true) == 500  # of which 5% are healthy
+    assert (assessment.healthy_verdicts.total(), assessment.damaged_verdicts.total()) == (300, 60)
 
 
 @pytest.mark.parametrize("drawn", [True, False])
