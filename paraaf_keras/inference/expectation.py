@@ -22,6 +22,7 @@ class Expectation:
     tail: float = np.inf  # Student's degrees of freedom, for a scale that each mode of each record has to itself
     note: str = ""  # a sentence on conditions that were not seen, or on a thermometer that was not believed
     lasting: float = 0.0  # the share of the variance of `deviations` and `scatter` that pooling does not average out
+    frost_contrast: float = 0.0  # where it may freeze: the share of its stiffness by which one part can lag the rest
 
     @property
     def factors(self) -> Floats:

@@ -23,6 +23,7 @@ NOISY_RECORD = 0.02
 ROUGH = 0.1
 UNIFORM = 0.02
 UNEXPLAINED = 0.001
+UNEVEN_FROST = 5.0  # where it may freeze, over the odds of the damage that it looks like
 
 WIDESPREAD_LEVELS = (0.03, 0.06, 0.12)
 

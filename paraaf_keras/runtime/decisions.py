@@ -13,6 +13,7 @@ from paraaf_keras.inference.metric import Metric
 from paraaf_keras.inference.posterior import MOST_MISIDENTIFIED, Explanation, Posterior
 from paraaf_keras.inference.scatter import Misidentified, NoisyRecord, NoisySensor, Unexplained, Uniform, Widespread
 from paraaf_keras.inference.screen import Screen, UniformTest
+from paraaf_keras.inference.uneven_frost import UnevenFrost
 from paraaf_keras.modal.types import Fault
 from paraaf_keras.runtime.card import ModelCard
 from paraaf_keras.runtime.results import Verdict
@@ -84,8 +85,6 @@ class Conclusion:
         if self._damage and Caveat.RIVALS in caveats:
             findings += places.of_posterior(posterior, self._damage, (Loss, Support))
             findings.sort(key=lambda one: -one.probability)
-        if Caveat.UNSEEN in caveats:  # frost hardens bearings
-            findings = [one for one in findings if one.stiffness_loss >= 0]
         # The network weighs every combination of small losses, and the search only the likeliest.
         known = network if not self._sure or posterior.chance(self._is_trained) > RULED_OUT else None
         faults = [fault for one in leader.having(SensorFault) for fault in one.faults(card.sensors, leader.sizes[one])]
@@ -151,7 +150,7 @@ class Conclusion:
         if strays := self._measurement.strays:
             return len(explanation.sizes) > sum(cause.mode in strays for cause in explanation.having(Misidentified))
         slight = [cause for cause in explanation.having(Wear) if explanation.sizes[cause] < CLOCK_ERROR]
-        return len(explanation.sizes) > len(explanation.having(Uniform)) + len(slight)
+        return len(explanation.sizes) > len(explanation.having((Uniform, UnevenFrost))) + len(slight)
 
     def _is_trained(self, explanation: Explanation) -> bool:
         return all(

@@ -14,6 +14,7 @@ from paraaf_keras.inference.posterior import MOST_CAUSES, Guess, Posterior
 from paraaf_keras.inference.scatter import NOISIEST
 from paraaf_keras.inference.screen import NUMPY, Screen, Statistics
 from paraaf_keras.inference.tables import TableResponse
+from paraaf_keras.inference.uneven_frost import with_uneven_frost
 from paraaf_keras.runtime.card import ModelCard, decoded
 from paraaf_keras.runtime.decisions import Caveat, Conclusion, Decision, is_worn
 
@@ -123,9 +124,8 @@ class Decider:
 
         card, has_baseline = self.card, bool(self.card.baseline_cases)
         likelihood = Likelihood(measurement, card.tables, self._response, has_baseline)
-        return Search(likelihood, card.causes, priors.WIDESPREAD if has_baseline else card.limits.not_as_drawn).run(
-            proposal
-        )
+        search = Search(likelihood, card.causes, priors.WIDESPREAD if has_baseline else card.limits.not_as_drawn)
+        return with_uneven_frost(search.run(proposal), measurement.expectation, card.tables.elements)
 
     @cached_property
     def _response(self) -> "Response":

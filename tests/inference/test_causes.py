@@ -183,3 +183,58 @@ def test_the_measured_tower(shared_data):
     for state, foot in (("one-diagonal-at-0.5m", 0.5), ("three-diagonals-at-3.5m", 3.5)):
         decision = site.decide(*read_modes(shared_data / "lumo" / f"{state}.csv"))
         assert (decision.verdict, decision.findings[0].at[2]) == ("damaged", pytest.approx(foot + 0.2, abs=0.5))
+
+
+GIRDER = """
+modes = 6
+members = [{ from = 0, to = 12, section = "s", elements = 12 }, { from = 12, to = 24, section = "s", elements = 12 }]
+supports = [
+  { at = 0, springs = { y = 1e8 } }, { at = 12, springs = { x = 1e10, y = 1e8 } }, { at = 24, springs = { y = 1e8 } },
+]
+sections.s = { E = 30e9, density = 2500, width = 0.1, depth = 0.6 }
+""" + "".join(f'[[sensors]]\nname = "A{at}"\nat = {at}\ndirection = "y"\n' for at in (2, 4, 7, 10, 14, 17, 20, 22))
+
+
+@pytest.fixture(scope="module")
+def girder(tmp_path_factory):
+    """A site that saw only even frosts, and measured(°C, factors on the spans, factor on the first bearing)."""
+    (path := tmp_path_factory.mktemp("girder") / "girder.toml").write_text(GIRDER)
+    structure, rng = load_structure(path), np.random.default_rng(0)
+
+    def measured(celsius, spans=(1, 1), bearing=1):
+        frozen = 1 + 0.2 * np.clip(-celsius / 5, 0, 1)
+        springs = [one.stiffness * (bearing if one.at[0] == 0 else 1) for one in structure.restraints]
+        scale = frozen * np.repeat(spans, 12) * rng.normal(1, 0.003, 24)
+        modes = compute_modes(structure.with_restraint_stiffness(springs).rescaled(scale))
+        shapes = modes.shapes + rng.normal(0, 0.001, modes.shapes.shape)
+        frequencies = modes.frequencies * rng.normal(1, 0.001, 6)
+        return replace(modes, frequencies=frequencies, shapes=shapes, temperatures={"deck": celsius})
+
+    return Site(structure, [measured(celsius) for celsius in rng.uniform(-10, 25, 100)]), measured
+
+
+@pytest.mark.parametrize(
+    ("celsius", "spans", "verdict"),
+    [
+        (-1, (0.98, 1.02), "no_damage_found"),
+        (20, (0.98, 1.02), "damaged"),
+        (-1, (0.75, 1), "damaged"),
+    ],
+)
+def test_a_span_that_lags_is_frost_only_if_it_may_freeze_and_only_a_little(girder, celsius, spans, verdict):
+    site, measured = girder
+    assert site.decide(measured(celsius, spans)).verdict == verdict
+
+
+def test_a_stiffer_bearing_is_damage_unless_the_weather_is_new(girder):
+    site, measured = girder
+    (finding,) = site.decide(measured(20, bearing=3)).findings
+    assert (finding.kind, finding.at[0]) == ("support", 0) and finding.stiffness_loss < 0
+    for celsius in (-20, 35):
+        decision = site.decide(measured(celsius, (0.95, 0.95), bearing=3))
+        assert (decision.verdict, decision.findings) == ("cannot_tell", ())
+
+
+def test_a_softer_bearing_is_never_put_down_to_frost(girder):
+    site, measured = girder
+    assert site.decide(measured(-1, bearing=0.7)).verdict == "damaged"

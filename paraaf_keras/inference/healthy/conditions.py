@@ -142,6 +142,8 @@ class Conditions:
         """
         if temperature > THAW + 2 or not frost.by_temperature.size:
             return mild, False
+        if temperature < THAW:
+            mild = replace(mild, frost_contrast=frost.contrast)
         points, *values = frost.by_temperature
         usual, error = (float(np.interp(temperature, points, value)) for value in values)
         shown = usual if change is None else frost.amount((change - mild.mean)[: self._modes])

@@ -43,6 +43,11 @@ class Frost:
     def most(self) -> float:
         return float(self.stages[-1])
 
+    @property
+    def contrast(self) -> float:
+        """The standard deviation of one part's stiffness against the rest's. Stiffness goes as frequency squared."""
+        return INEQUALITY * 2 * self.most
+
     def amount(self, ratios: Floats) -> float:
         """The amount that log frequency ratios over mild weather show."""
         return float(_amounts(ratios, self.means[-1, : len(ratios)] / self.most))
@@ -64,6 +69,7 @@ class Frost:
             scatter=mild.scatter * np.hypot(1, size * self.unevenness),
             deviations=np.hypot(mild.deviations, size * self.deviations),
             drift=drift,
+            frost_contrast=self.contrast if amount > LEAST_FROST else mild.frost_contrast,
         )
 
 
