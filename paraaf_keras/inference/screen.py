@@ -30,6 +30,7 @@ LOOK_ALIKE_DISTANCE = 2.0  # standard deviations between two damages that one me
 RIVAL_SHARE = 0.05  # of the odds of the network's answer: if other causes have more, the posterior must weigh them
 ONE_DAMAGE = 1.2  # probabilities that add up to more belong to two damages
 AGREEING = 0.95  # is taken off a rival that only gives the network's damage another size or extent
+GAIN_DOUBT = 5.0  # how much the tables understate a wrong gain, which scales its sensor's noise too
 
 
 # NumPy without the wrappers that cost more than the work on one case.
@@ -190,11 +191,9 @@ class Screen:
     def _rival_weights(self) -> tuple[Integers, Floats, Floats]:
         """For each segment past the trained losses: its element, its weight, and what agreement takes off that."""
         owners, elements = self._tables.owners[len(self.reach) :], len(self.reach)
-        return (
-            owners.clip(max=elements - 1),
-            1 - AGREEING * self._tables.extended[elements:],
-            AGREEING * (owners < elements),
-        )
+        is_gain = owners >= self._tables.structural
+        weights = np.where(is_gain, GAIN_DOUBT, 1 - AGREEING * self._tables.extended[elements:])
+        return owners.clip(max=elements - 1), weights, AGREEING * (owners < elements)
 
     @cached_property
     def _segments(self) -> Segments:
@@ -232,11 +231,11 @@ class UniformTest:
         variance = 1 / max(float(metric.energy(direction)), 1e-12)
         self._weights, self.limit = variance * direction, limit
         self.deviation = sqrt(max(variance - allowance**2, 0))
-        self._reach = limit + UNIFORM_MARGIN * self.deviation + 1e-5
+        self.reach = limit + UNIFORM_MARGIN * self.deviation + 1e-5  # the largest change that passes
 
     def change(self, xp: Any, dual: Any) -> Any:
         """As a fraction; negative is softer."""
         return xp.exp(xp.minimum(xp.sum(dual * self._weights, -1), 20.0)) - 1
 
     def allows(self, change: Any) -> Any:
-        return abs(change) <= self._reach
+        return abs(change) <= self.reach

@@ -159,6 +159,8 @@ def _uniform(decision: Decision) -> str:
         return f"{moved}, {past}. It may be {rate}, or {cause}."
     if max(NOTABLE_UNIFORM_CHANGE * test.deviation, 0.002) <= abs(change) <= test.limit:
         return f"{moved}, a uniform change such as temperature causes and not damage."
+    if decision.verdict == "no_damage_found" and test.reach > 2 * test.limit > 0:
+        return f"Under these conditions, even {test.reach:.0%} less stiffness throughout could pass for weather."
     return ""
 
 

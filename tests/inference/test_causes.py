@@ -199,10 +199,11 @@ sections.s = { E = 30e9, density = 2500, width = 0.1, depth = 0.6 }
 def girder(tmp_path_factory):
     """A site that saw only even frosts, and measured(°C, factors on the spans, factor on the first bearing)."""
     (path := tmp_path_factory.mktemp("girder") / "girder.toml").write_text(GIRDER)
-    structure, rng = load_structure(path), np.random.default_rng(0)
+    structure = load_structure(path)
 
     def measured(celsius, spans=(1, 1), bearing=1):
-        frozen = 1 + 0.2 * np.clip(-celsius / 5, 0, 1)
+        rng = np.random.default_rng(abs(hash((celsius, spans, bearing))))  # the same in whatever order tests run
+        frozen = 1 + 0.2 * np.clip(-rng.normal(celsius, 1) / 5, 0, 1)
         springs = [one.stiffness * (bearing if one.at[0] == 0 else 1) for one in structure.restraints]
         scale = frozen * np.repeat(spans, 12) * rng.normal(1, 0.003, 24)
         modes = compute_modes(structure.with_restraint_stiffness(springs).rescaled(scale))
@@ -210,14 +211,14 @@ def girder(tmp_path_factory):
         frequencies = modes.frequencies * rng.normal(1, 0.001, 6)
         return replace(modes, frequencies=frequencies, shapes=shapes, temperatures={"deck": celsius})
 
-    return Site(structure, [measured(celsius) for celsius in rng.uniform(-10, 25, 100)]), measured
+    return Site(structure, [measured(celsius) for celsius in np.random.default_rng(0).uniform(-10, 25, 100)]), measured
 
 
 @pytest.mark.parametrize(
     ("celsius", "spans", "verdict"),
     [
-        (-1, (0.98, 1.02), "no_damage_found"),
-        (20, (0.98, 1.02), "damaged"),
+        (-1, (0.96, 1), "no_damage_found"),
+        (20, (0.96, 1), "damaged"),
         (-1, (0.75, 1), "damaged"),
     ],
 )
@@ -238,3 +239,10 @@ def test_a_stiffer_bearing_is_damage_unless_the_weather_is_new(girder):
 def test_a_softer_bearing_is_never_put_down_to_frost(girder):
     site, measured = girder
     assert site.decide(measured(-1, bearing=0.7)).verdict == "damaged"
+
+
+def test_a_clear_verdict_in_frost_says_how_much_softening_could_pass(girder):
+    site, measured = girder
+    frosty, mild = (explain(site.decide(measured(celsius)), site.card) for celsius in (-2, 15))
+    assert "less stiffness throughout could pass for weather" in frosty
+    assert "could pass" not in mild
