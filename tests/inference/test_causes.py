@@ -204,7 +204,7 @@ def girder(tmp_path_factory):
     def measured(celsius, spans=(1, 1), bearing=1):
         rng = np.random.default_rng(abs(hash((celsius, spans, bearing))))  # the same in whatever order tests run
         frozen = 1 + 0.2 * np.clip(-rng.normal(celsius, 1) / 5, 0, 1)
-        springs = [one.stiffness * (bearing if one.at[0] == 0 else 1) for one in structure.restraints]
+        springs = [frozen * one.stiffness * (bearing if one.at[0] == 0 else 1) for one in structure.restraints]
         scale = frozen * np.repeat(spans, 12) * rng.normal(1, 0.003, 24)
         modes = compute_modes(structure.with_restraint_stiffness(springs).rescaled(scale))
         shapes = modes.shapes + rng.normal(0, 0.001, modes.shapes.shape)
