@@ -270,3 +270,15 @@ def test_from_pyoma():
     assert (modes.frequencies.tolist(), modes.damping.tolist()) == ([2, 5], [0.01, 0.02])
     with pytest.raises(InputError, match="2 sensors, 3 modes"):
         from_pyoma([2.0, 3.0, 5.0], shapes.T, ["A", "B"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "frequency_hz;A;B;remark\n2,5;0,1;0.7;1.5\n7,5;0,2;0.8;calm\n9,5;0,3;0.9;windy\n",
+        "date;A;B;C\n2026-03-13;2,5;0.7;9,1\n2026-03-14;2,6;0.7;9,2\n",
+    ],
+)
+def test_a_column_with_the_other_decimal_mark_is_named_and_not_dropped(tmp_path, text):
+    (path := tmp_path / "modes.csv").write_text(text)
+    assert "line 2: B is '0.7'; give a number like 0,5" in read_modes(path)[0].error

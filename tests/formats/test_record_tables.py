@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -250,11 +250,12 @@ def test_a_changed_file_gives_a_record_or_a_message(tmp_path_factory, data):
 
 
 @given(
-    arrays(float, (9, 2), elements=st.floats(allow_infinity=False)),
-    st.sampled_from([0.5, 51.2, 200, 1024]),
-    st.sampled_from([("1", "2"), ("=1+1", '<b>, "x"'), ("L1", "L2")]),
-    st.sampled_from(["csv", "npz"]),
+    samples=arrays(float, (9, 2), elements=st.floats(allow_infinity=False)),
+    rate=st.sampled_from([0.5, 51.2, 200, 1024]),
+    channels=st.sampled_from([("1", "2"), ("=1+1", '<b>, "x"'), ("L1", "L2")]),
+    suffix=st.sampled_from(["csv", "npz"]),
 )
+@example(samples=np.full((9, 2), np.nan), rate=0.5, channels=("1", "2"), suffix="csv")
 def test_written_records_come_back_exactly(tmp_path_factory, samples, rate, channels, suffix):
     path = tmp_path_factory.getbasetemp() / f"written-record.{suffix}"
     write_record(path, Record(samples, rate, channels))

@@ -13,7 +13,7 @@ from paraaf_keras.formats.columns import to_celsius
 from paraaf_keras.formats.modes.case import Case
 from paraaf_keras.formats.modes.roles import Roles, find_roles, is_frequency
 from paraaf_keras.formats.tables.blocks import Block
-from paraaf_keras.formats.tables.cells import is_failed_reading, to_fraction, to_name
+from paraaf_keras.formats.tables.cells import is_failed_reading, is_mostly_text, to_fraction, to_name
 from paraaf_keras.formats.tables.reading import Table
 
 TOTALS = ("total", "totals", "sum", "grand total")
@@ -49,7 +49,7 @@ def read_rows(table: Table) -> list[Case]:
         raise InputError(f"{path} has a header but no modes: add one row for each mode")
     numbers = np.concatenate(rows.numbers)
     rows.numbers.clear()
-    sensors = _find_sensors(rows, numbers, roles)
+    sensors = _find_sensors(rows, numbers, roles, table.dialect.decimal)
 
     frequencies, shapes, names = numbers[:, roles.frequency], numbers[:, list(sensors)], tuple(sensors.values())
     groups = _group(rows, is_dated=bool(roles.dates))
@@ -165,15 +165,16 @@ def _real_numbers(block: Block, roles: Roles, decimal: str) -> Floats:
     return numbers.real
 
 
-def _find_sensors(rows: _Rows, numbers: Floats, roles: Roles) -> dict[int, str]:
+def _find_sensors(rows: _Rows, numbers: Floats, roles: Roles, decimal: str) -> dict[int, str]:
     """The further columns that hold mostly numbers. Any text in them spoils its row."""
     sensors = {}
     for column, name in roles.further.items():
         texts = rows.texts[column]
-        if not texts or len(texts) <= np.isfinite(numbers[:, column]).sum():
+        if not texts or not is_mostly_text(texts.values(), np.isfinite(numbers[:, column]).sum()):
             sensors[column] = name
             for row, text in texts.items():
-                rows.errors.setdefault(row, f"{name} is {text!r}; give a number, or leave it empty if not measured")
+                remedy = f"give a number like 0{decimal}5, or leave it empty if not measured"
+                rows.errors.setdefault(row, f"{name} is {text!r}; {remedy}")
     return sensors
 
 

@@ -11,7 +11,7 @@ from paraaf_keras.formats.columns import Column, describe, to_celsius
 from paraaf_keras.formats.modes import roles
 from paraaf_keras.formats.modes.case import Case
 from paraaf_keras.formats.tables.blocks import Block
-from paraaf_keras.formats.tables.cells import STAMP, is_failed_reading, to_name
+from paraaf_keras.formats.tables.cells import STAMP, is_failed_reading, is_mostly_text, to_name
 from paraaf_keras.formats.tables.reading import Table
 
 MAX_SPREAD = 0.5  # of a mode's median: the range of the middle half of its frequencies
@@ -31,7 +31,7 @@ def frequency_columns(table: Table, first: Block) -> list[int]:
             and not (column.unit or column.is_thermometer or column.is_weather or column.is_vibration)
             and not re.search(_HOUSEKEEPING, column.words)
             and not re.fullmatch(f"{_DAMPING}|{roles.DATE}|{roles.DATE_PART}", roles.parse(column.heading)[0])
-            and first.is_text[:, at].sum() <= np.isfinite(first.numbers[:, at]).sum()
+            and not is_mostly_text(_texts(first, at), np.isfinite(first.numbers[:, at]).sum())
         ]
     return found if all(_is_steady(first.numbers[:, at]) for at in found) else []
 
@@ -97,6 +97,10 @@ def _stamp_columns(block: Block) -> list[int]:
     return [at for at, cells in block.cells.items() if STAMP.search(cells[0].strip())]
 
 
+def _texts(block: Block, column: int) -> list[str]:
+    return [block.cells[column][row] for row in np.flatnonzero(block.is_text[:, column]).tolist()]
+
+
 def _is_steady(values: Floats) -> bool:
     """Whether the values stay near one positive number, as neither samples nor the entries of a shape do."""
     positive, negative = values[(values > 0) & (values < np.inf)], values[values < 0]
@@ -122,7 +126,9 @@ def _errors(block: Block, table: Table, columns: list[int]) -> dict[int, str]:
     for at in block.cells.keys() & columns:
         for row in np.flatnonzero(block.is_text[:, at]).tolist():
             if not is_failed_reading(cell := block.cells[at][row].strip()):
-                errors[row] = f"{names[at]} is {cell!r}; give a number, or leave the cell empty"
+                errors[row] = (
+                    f"{names[at]} is {cell!r}; give a number like 0{table.dialect.decimal}5, or leave the cell empty"
+                )
     for row in np.flatnonzero(block.widths > len(names)).tolist():
         errors[row] = f"{block.widths[row]} cells stand under {len(names)} headings; give each column one cell"
     return {row: f"{table.path}, line {block.lines[row]}: {error}" for row, error in errors.items()}

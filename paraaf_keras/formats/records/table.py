@@ -219,7 +219,8 @@ def _junk(block: Block, rows: Flags, kept: list[int], table: Table) -> dict[int,
     """What to say of the first cell of each kept column that may be a mistyped number. Other text is a gap."""
     return {
         index: f"{table.path}, line {block.lines[row]}: {table.header.names[index] or f'column {index + 1}'} is "
-        f"{block.cells[index][row].strip()!r}; give a plain number, or leave the cell empty if there is none"
+        f"{block.cells[index][row].strip()!r}; give a plain number like 0{table.dialect.decimal}5, "
+        "or leave the cell empty if there is none"
         for index in block.cells.keys() & kept
         for row in np.flatnonzero(block.is_text[:, index] & rows)[::-1]
         if not is_failed_reading(block.cells[index][row])

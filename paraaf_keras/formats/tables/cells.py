@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Collection
 
 MISSING = frozenset(["", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "nan", "null", "none"])
 SWAP_MARKS = str.maketrans(",.", ".,")
@@ -46,6 +47,12 @@ def is_number(cell: str) -> bool:
     """Whether the cell holds a number, with either decimal mark."""
     number = to_number(cell.replace(",", "."))
     return number is not None and not math.isnan(number)
+
+
+def is_mostly_text(texts: Collection[str], numbers: int) -> bool:
+    """Whether a column with these `texts` and so many `numbers` holds remarks. The other decimal mark makes none."""
+    mistyped = sum(map(is_number, texts))
+    return len(texts) - mistyped > numbers + mistyped
 
 
 def protect(text: str) -> str:

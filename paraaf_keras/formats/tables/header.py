@@ -40,7 +40,7 @@ def header_with(rows: Sequence[Row], is_key: Callable[[str], bool]) -> Header | 
 def header_above_numbers(rows: Sequence[Row], path: Path) -> Header:
     """The header, if any, of a table whose columns can have any names."""
     last_rows = [row for row in rows if any(map(str.strip, row))][-10:]
-    model = max(reversed(last_rows), key=lambda row: sum(map(is_number, row)), default=[])
+    model = max(reversed(last_rows), key=_fullness, default=[])
     kinds = {column: kind for column, cell in enumerate(model) if (kind := _kind(cell)) in ("number", "stamp")}
     if "number" not in kinds.values():
         raise InputError(f"{path} has no rows of plain numbers: expected one row a sample and one column a channel")
@@ -83,6 +83,12 @@ def _names(row: Row) -> list[str]:
 
 def _width(row: Row) -> int:
     return max((column + 1 for column, cell in enumerate(row) if cell.strip()), default=0)
+
+
+def _fullness(row: Row) -> tuple[bool, int, int]:
+    """Ranks rows as models of the data. `nan` counts, or a header such as `t,1,2` would outrank dead sensors."""
+    numbers = sum(map(is_number, row))
+    return numbers > 0, numbers + sum(cell.strip().lower() == "nan" for cell in row), numbers
 
 
 def _kind(cell: str) -> str:
