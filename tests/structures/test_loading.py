@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -108,6 +108,8 @@ def test_a_beam_on_one_pin_is_a_mechanism(beam, elements):
     place=st.integers(0, 1000),
     value=st.sampled_from(["0", "-1", "2", "1e300", "1e-300", "1e30", "inf", '""', '"x"', "[]", "[1]", "{}", "true"]),
 )
+@example(template="matrices", place=119, value="1e30")
+@example(template="space", place=204, value="1e30")
 def test_any_value_gives_modes_or_a_message(load, template, place, value):
     text = re.sub("#.*", "", TEXTS[template])
     values = list(re.finditer(r'"[^"]*"|(?<=[ \[])-?\d[\d.e-]*', text))

@@ -26,8 +26,8 @@ def check_stable(structure: Structure) -> None:
             raise InputError(f"the structure does not have exactly {rigid} rigid modes: correct `rigid_modes`")
     if structure.dofs <= SMALL:
         with np.errstate(all="ignore"):
-            eigenvalues = eigenpairs(structure, None, structure.modes)[0][rigid:]
-        if not (SINGULAR * eigenvalues < eigenvalues[0]).all():
+            eigenvalues, vectors = eigenpairs(structure, None, structure.modes)
+        if not ((SINGULAR * eigenvalues[rigid:] < eigenvalues[rigid]).all() and np.isfinite(vectors).all()):
             raise InputError(f"not all of the {structure.modes} modes have mass: lower `modes`, and check the masses")
 
 

@@ -82,7 +82,7 @@ def oriented(structure: Structure, eigenvalues: Floats, vectors: Floats) -> Floa
     ):
         if len(same) > 1:
             first_of_equals = 1 - 1e-6 * np.linspace(0, 1, len(readings))
-            turn = linalg.qr(readings[:, same].T * first_of_equals, pivoting=True)[0]
+            turn = linalg.qr(readings[:, same].T * first_of_equals, pivoting=True, check_finite=False)[0]
             vectors[:, same], readings[:, same] = vectors[:, same] @ turn, readings[:, same] @ turn
     return vectors * np.copysign(1, readings[np.abs(readings).argmax(axis=0), np.arange(len(eigenvalues))])
 
