@@ -9,6 +9,8 @@ import numpy as np
 from paraaf_keras.arrays import Floats
 from paraaf_keras.inference import priors
 from paraaf_keras.inference.causes import (
+    BEARING_ENERGY,
+    NOTABLE_ENERGY,
     Loss,
     Mass,
     MassRemoval,
@@ -28,8 +30,6 @@ NEARLY_ALL = 0.75  # a loss in this share of the elements is a uniform change
 MOST_RUNS = 600
 MOST_MASSES = 200
 STRAIGHT = 0.98  # the cosine of a bend that a run can follow
-NOTABLE_ENERGY = 0.05  # a support that holds this share of a mode's strain energy is sized by its own stiffness
-BEARING_ENERGY = 0.001
 LEAST_ENERGY = 1e-13
 
 

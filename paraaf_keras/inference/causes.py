@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 Sizes = tuple[float, ...]
 
 GONE = 0.9995  # what is left of an element keeps the matrices regular
+NOTABLE_ENERGY = 0.05  # a support that holds this share of a mode's strain energy is sized by its own stiffness
+BEARING_ENERGY = 0.001
 
 
 def flexibility(loss: Any) -> Any:
@@ -144,6 +146,11 @@ class Support(Structural):
     has_spring: bool = field(compare=False)  # in the structure file; else it is rigid or free there
     place: str = field(compare=False)
     at: Point | None = field(compare=False)
+
+    @property
+    def is_rigid(self) -> bool:
+        """Too stiff to show in the healthy modes. If it yields, that is much like a loss in the element on it."""
+        return self.ratio * BEARING_ENERGY >= NOTABLE_ENERGY
 
     def conflicts(self, other: Cause) -> bool:
         return isinstance(other, Support) and not set(self.restraints).isdisjoint(other.restraints)

@@ -71,6 +71,17 @@ class Places:
         findings.sort(key=lambda one: (one.kind == "mass", -one.probability, -abs(one.stiffness_loss)))
         return [*findings[:1], *(one for one in findings[1:] if one.probability >= LISTED_PROBABILITY)]
 
+    def clearest(self, posterior: Posterior, leader: Explanation) -> Explanation:
+        """The leader; or losses in place of its rigid supports if their findings, which pool elements, are likelier."""
+
+        def in_elements(one: Explanation) -> bool:
+            return one.is_damage and len(one.sizes) == len(leader.sizes) and not one.having(Support)
+
+        supports = leader.having(Support)
+        if not (supports and all(one.is_rigid for one in supports) and (rival := posterior.likeliest(in_elements))):
+            return leader
+        return max(leader, rival, key=lambda one: min(each.probability for each in self.of_posterior(posterior, one)))
+
     def runner_up(self, posterior: Posterior, leader: Explanation, first: Finding) -> Finding | None:
         """The likeliest damage that is none of the leader's, if the first finding leaves room for one."""
         known = [Loss(tuple(number - 1 for number in first.elements), odds=1.0), *leader.sizes]

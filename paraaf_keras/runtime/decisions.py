@@ -63,11 +63,14 @@ class Decision(NamedTuple):
 class Conclusion:
     """Reads the posterior of one measurement. It is `significant` if noise is ruled out at the stated rate already."""
 
-    def __init__(self, posterior: Posterior, measurement: Measurement, card: ModelCard, significant: bool) -> None:
-        self._posterior, self._measurement, self._card = posterior, measurement, card
+    def __init__(
+        self, posterior: Posterior, measurement: Measurement, card: ModelCard, places: Places, significant: bool
+    ) -> None:
+        self._posterior, self._measurement, self._card, self._places = posterior, measurement, card, places
         changed, damage = posterior.chance(self._is_a_change), posterior.chance(lambda one: one.is_damage)
         self.finds_nothing = changed < 0.5 and damage < WORTH_NAMING
-        self._damage = posterior.likeliest(lambda one: one.is_damage) if damage >= WORTH_NAMING else None
+        likeliest = posterior.likeliest(lambda one: one.is_damage) if damage >= WORTH_NAMING else None
+        self._damage = likeliest and places.clearest(posterior, likeliest)
         self._weather = bool(self._damage and _could_be_weather(self._damage, measurement))
         self._sure = (
             damage >= max(SURE_OF_DAMAGE * changed, LIKELY_ENOUGH if significant else 0.5) and not self._weather
@@ -76,9 +79,9 @@ class Conclusion:
         harmless = posterior.likeliest(lambda one: not one.is_damage and (self._damage or self._is_a_change(one)))
         self._leader = (self._damage if self._sure else harmless) or posterior.best
 
-    def decision(self, screen: Screen, places: Places, network: Estimate | None) -> Decision:
+    def decision(self, screen: Screen, network: Estimate | None) -> Decision:
         """`network` is its estimate, if that was made under the noise that it was trained for."""
-        posterior, leader, card = self._posterior, self._leader, self._card
+        posterior, leader, card, places = self._posterior, self._leader, self._card, self._places
         test, uniform = self._uniform()
         caveats = self._caveats() | (set() if test.allows(uniform) else {Caveat.UNIFORM})
         findings = places.of_posterior(posterior, leader)

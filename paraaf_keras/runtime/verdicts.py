@@ -54,10 +54,10 @@ class Decider:
 
         posterior = self._search(measurement, self._proposal(estimate)).doubting(self.card.limits.margin)
         significant = statistics.score > self.card.limits.score and measurement.expectation.tail == np.inf
-        conclusion = Conclusion(posterior, measurement, self.card, significant)
+        conclusion = Conclusion(posterior, measurement, self.card, self._places, significant)
         if conclusion.finds_nothing:
             return self._nothing_found(measurement, screen, statistics, estimate)
-        return conclusion.decision(screen, self._places, estimate if trained else None)
+        return conclusion.decision(screen, estimate if trained else None)
 
     def damage_odds(self, measurement: Measurement) -> float:
         """The log odds of damage, before any margin; minus infinity if nothing stands out."""

@@ -246,3 +246,10 @@ def test_a_clear_verdict_in_frost_says_how_much_softening_could_pass(girder):
     frosty, mild = (explain(site.decide(measured(celsius)), site.card) for celsius in (-2, 15))
     assert "less stiffness throughout could pass for weather" in frosty
     assert "could pass" not in mild
+
+
+def test_a_loss_at_a_foot_leads_over_the_support_that_looks_the_same(measure):
+    structure = load_structure("frame7")  # its horizontal sensors tell neither from the other, nor left from right
+    site = Site(structure)
+    firsts = [site.decide(case).findings[0] for case in measure(structure, 0.25 * np.eye(70)[[0] * 30]).cases()]
+    assert sum({1, 70} <= set(first.elements) for first in firsts) >= 28
