@@ -30,7 +30,7 @@ def row(name, models):
     visible = data[np.flatnonzero((data.stiffness_loss >= detectable).any(axis=1))]
     predictions = list(predictor.predict_many(visible.cases()))
     right = [
-        case.findings and true[np.array(case.findings[0].elements) - 1].any()
+        case.findings and true[np.array(case.findings[0].elements, int) - 1].any()
         for case, true in zip(predictions, visible.stiffness_loss, strict=True)
     ]
     alarms = shares(predictor.predict_many(measure(structure, np.zeros((2000, elements))).cases()))[2]

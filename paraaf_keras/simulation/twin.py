@@ -18,7 +18,7 @@ from paraaf_keras.modal.dataset import Dataset
 from paraaf_keras.modal.noise import Noise
 from paraaf_keras.modal.pairing import pair_batch
 from paraaf_keras.modal.types import BadCase, Modes
-from paraaf_keras.simulation.datasets import in_chunks, labels
+from paraaf_keras.simulation import datasets
 from paraaf_keras.simulation.intact import Intact
 from paraaf_keras.simulation.noises import named_noise
 from paraaf_keras.simulation.regions import MOST_REGIONS, find_regions, whitened, worth_damaging
@@ -135,14 +135,17 @@ class Twin:
         """Random scenarios, some healthy. Unless `measured`, they have no noise, and their losses are sparse."""
         losses = draw_losses(self.structure, "random", count, HEALTHY_SHARE, rng, among=self._regions[1])
         data, losses = self.measure(losses, rng, measured=measured), losses.astype(np.float32)
-        return replace(data, stiffness_loss=labels(losses) if measured else losses)
+        return replace(data, stiffness_loss=datasets.labels(losses) if measured else losses)
 
     def measure(self, losses: Losses, rng: np.random.Generator, *, measured: bool = True) -> Dataset:
         """One measurement for each row of `losses` (cases, elements), with the noise of the healthy state."""
+        if measured and self.noise.stiffness and not self.baseline_cases:
+            # Scatter acts more strongly on a damaged structure. With a baseline, the model's error covers that.
+            return datasets.measure(self.simulator, self.noise, losses, rng, self.scheduler)
         # Without a baseline nothing says how the weather moves the structure, so it is left out.
         healthy = self.healthy if self.baseline_cases else replace(self.healthy, uniform_limit=0.0)
         work = partial(_measure, self.simulator, healthy, self.model_error, measured and self.noise.name != "clean")
-        modes = in_chunks(work, losses, rng, self.scheduler)
+        modes = datasets.in_chunks(work, losses, rng, self.scheduler)
         return Dataset(*modes, cast(Floats, losses), self.reference.sensors, self.noise.name)
 
     def rebased(self, data: Dataset, intact: Modes) -> Dataset:

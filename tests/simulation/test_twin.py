@@ -98,3 +98,11 @@ def test_the_measured_tower_is_tuned_without_distortion(shared_data):
     assert [0, 1] in close_groups(twin.reference)
     assert twin.simulator.reference.frequencies == pytest.approx(twin.reference.frequencies, rel=0.005)
     assert twin.tuning.scale / np.median(twin.tuning.scale) == pytest.approx(1, abs=0.35)
+
+
+def test_without_a_baseline_scatter_acts_on_the_damaged_structure(shear4):
+    """A storey that has lost 90% decides the first frequency nearly alone, so the others no longer average it out."""
+    losses = np.zeros((4000, 4))
+    losses[2000:, 0] = 0.9
+    logs = np.log(Twin.of(shear4).measure(losses, np.random.default_rng(0)).frequencies[:, 0])
+    assert logs[2000:].std() > 1.3 * logs[:2000].std()
