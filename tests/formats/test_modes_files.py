@@ -177,7 +177,8 @@ def test_a_changed_file_gives_cases_or_a_message(tmp_path_factory, data):
     except InputError as error:
         assert "changed.csv" in str(error)
     else:
-        assert all("line" in case.error if isinstance(case, BadCase) else case.frequencies.min() > 0 for case in cases)
+        for case in cases:  # a tracked row may have no modes
+            assert "line" in case.error if isinstance(case, BadCase) else (case.frequencies > 0).all()
 
 
 @given(

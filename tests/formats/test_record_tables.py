@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
 import pytest
-from hypothesis import example, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -256,7 +256,11 @@ def test_a_changed_file_gives_a_record_or_a_message(tmp_path_factory, data):
     suffix=st.sampled_from(["csv", "npz"]),
 )
 @example(samples=np.full((9, 2), np.nan), rate=0.5, channels=("1", "2"), suffix="csv")
+@example(samples=np.arange(18.0).reshape(9, 2), rate=0.5, channels=("1", "2"), suffix="npz")
+@example(samples=np.tile([np.nan, 0], (9, 1)), rate=0.5, channels=("1", "2"), suffix="csv")
 def test_written_records_come_back_exactly(tmp_path_factory, samples, rate, channels, suffix):
+    rising = [len(known := one[~np.isnan(one)]) > 3 and (known[1:] > known[:-1]).all() for one in samples.T]
+    assume(suffix == "npz" or not any(rising))  # in a table, that may be a logger's counter
     path = tmp_path_factory.getbasetemp() / f"written-record.{suffix}"
     write_record(path, Record(samples, rate, channels))
     record = read_record(path)

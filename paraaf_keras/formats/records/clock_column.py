@@ -23,7 +23,7 @@ def find_clock(columns: Sequence[Column], values: np.ndarray) -> tuple[int, floa
         times = values[:FIRST_ROWS, index].astype(float)
         times = times[np.isfinite(times)]
         steps = np.diff(times)
-        if not steps.any():
+        if column.is_certain or not steps.any():
             continue
         if column.says_time:
             is_clock = max((steps >= 0).mean(), (steps <= 0).mean()) > 0.9

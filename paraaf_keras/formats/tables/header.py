@@ -41,8 +41,9 @@ def header_above_numbers(rows: Sequence[Row], path: Path) -> Header:
     """The header, if any, of a table whose columns can have any names."""
     last_rows = [row for row in rows if any(map(str.strip, row))][-10:]
     model = max(reversed(last_rows), key=_fullness, default=[])
-    kinds = {column: kind for column, cell in enumerate(model) if (kind := _kind(cell)) in ("number", "stamp")}
-    if "number" not in kinds.values():
+    kinds = {column: "number" if _is_nan(cell) else _kind(cell) for column, cell in enumerate(model)}
+    kinds = {column: kind for column, kind in kinds.items() if kind in ("number", "stamp")}
+    if not any(map(is_number, model)):
         raise InputError(f"{path} has no rows of plain numbers: expected one row a sample and one column a channel")
     start = next(index for index, row in enumerate(rows) if row is model or _is_data(row, kinds))
     if _counts_columns(rows[start]) and not all(cell.strip().lstrip("-").isdigit() for cell in model):
@@ -88,7 +89,11 @@ def _width(row: Row) -> int:
 def _fullness(row: Row) -> tuple[bool, int, int]:
     """Ranks rows as models of the data. `nan` counts, or a header such as `t,1,2` would outrank dead sensors."""
     numbers = sum(map(is_number, row))
-    return numbers > 0, numbers + sum(cell.strip().lower() == "nan" for cell in row), numbers
+    return numbers > 0, numbers + sum(map(_is_nan, row)), numbers
+
+
+def _is_nan(cell: str) -> bool:
+    return cell.strip().lower() == "nan"
 
 
 def _kind(cell: str) -> str:
