@@ -30,11 +30,12 @@ def with_uneven_frost(posterior: Posterior, expectation: Expectation, elements: 
     A softer support is never one of them. In weather that the baseline lacks, nothing says how far a bearing may
     harden, so there every seizure is put down to frost.
     """
+    least = max(LEAST_SHARE * elements, 2)
 
     def rivals(one: Explanation) -> Iterator[Explanation]:
         yield (one := _as_frost(one, one.having(Seizure)) if len(expectation.unseen) else one)
         if expectation.frost_contrast:
-            wide = [cause for cause in one.having(Loss) if len(cause.elements) >= max(LEAST_SHARE * elements, 2)]
+            wide = [cause for cause in one.having(Loss) if cause.has_size and len(cause.elements) >= least]
             odds = {cause: _log_odds(one, cause, expectation.frost_contrast) for cause in wide + one.having(Seizure)}
             if likely := {cause: value for cause, value in odds.items() if value > NEGLIGIBLE}:
                 yield _as_frost(one, likely, sum(likely.values()))
@@ -44,8 +45,6 @@ def with_uneven_frost(posterior: Posterior, expectation: Expectation, elements: 
 
 def _log_odds(one: Explanation, cause: Loss | Seizure, contrast: float) -> float:
     """Of frost over damage, at the size that was fitted. The sizes that frost gives are half-normal."""
-    if not cause.has_size:
-        return NEGLIGIBLE
     level = hypot(contrast * (HARDENING if isinstance(cause, Seizure) else 1), one.deviations[cause])
     small_damage = cause.SHARES[1] / cause.SIZES[1]  # the density of its prior
     return log(priors.UNEVEN_FROST * sqrt(2 / pi) / level / small_damage) - (one.sizes[cause] / level) ** 2 / 2

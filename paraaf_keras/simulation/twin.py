@@ -109,10 +109,6 @@ class Twin:
         return self.healthy.cases
 
     @property
-    def uniform_limit(self) -> float:
-        return self.healthy.uniform_limit
-
-    @property
     def regions(self) -> Integers:
         """(elements,): each element's region, from 0. In a small structure each has its own."""
         return self._regions[0]
